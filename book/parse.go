@@ -1,0 +1,142 @@
+package book
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/big"
+	"math/bits"
+	"strconv"
+
+	"github.com/shopspring/decimal"
+)
+
+// Rounding says what becomes of digits beyond the 18th place.
+type Rounding uint8
+
+// Rounding against the taker is Down for bids and quantities, and Up for asks.
+const (
+	Exact Rounding = iota // such digits are an error
+	Down
+	Up
+)
+
+// Both bounds come before any arithmetic, so that a hostile number costs no more than a fair one.
+const (
+	maxNumberText = 128
+	maxExponent   = 128
+)
+
+var (
+	errSyntax   = errors.New("not a decimal number")
+	errNegative = errors.New("negative")
+	errRange    = errors.New("out of range: numbers are below 10^20")
+	errPlaces   = errors.New("more than 18 decimal places")
+	errLength   = fmt.Errorf("longer than %d characters", maxNumberText)
+	errExponent = fmt.Errorf("exponent beyond ±%d", maxExponent)
+)
+
+var powersOfTen = [Places + 1]uint64{
+	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
+}
+
+// Parse reads a decimal such as "65083.60" or "1e-08". An error quotes the text.
+// It allocates nothing for up to 19 characters without an exponent.
+func Parse(text []byte, rounding Rounding) (Number, error) {
+	if n, ok := parseShort(text); ok {
+		return n, nil
+	}
+	n, err := parseLong(text, rounding)
+	if err != nil {
+		return Number{}, fmt.Errorf("%.40q: %w", string(text[:min(len(text), 40)]), err)
+	}
+	return n, nil
+}
+
+// parseShort reads what fits a uint64 and needs no rounding, which is nearly all that venues send.
+func parseShort(text []byte) (Number, bool) {
+	if len(text) == 0 || len(text) > Places+1 {
+		return Number{}, false
+	}
+	var digits uint64
+	point := -1
+	for i, c := range text {
+		switch {
+		case c-'0' <= 9:
+			digits = digits*10 + uint64(c-'0')
+		case c == '.' && point < 0 && len(text) > 1:
+			point = i
+		default:
+			return Number{}, false
+		}
+	}
+	places := 0
+	if point >= 0 {
+		places = len(text) - 1 - point
+	}
+	hi, lo := bits.Mul64(digits, powersOfTen[Places-places])
+	return Number{hi, lo}, true
+}
+
+func parseLong(text []byte, rounding Rounding) (Number, error) {
+	if len(text) > maxNumberText {
+		return Number{}, errLength
+	}
+	text, negative := bytes.CutPrefix(text, []byte("-"))
+	exponent := 0
+	if e := bytes.IndexAny(text, "eE"); e >= 0 {
+		var err error
+		if exponent, err = strconv.Atoi(string(text[e+1:])); errors.Is(err, strconv.ErrSyntax) {
+			return Number{}, errSyntax
+		}
+		text = text[:e]
+	}
+	whole, fraction, _ := bytes.Cut(text, []byte("."))
+	digits := string(whole) + string(fraction)
+	coefficient, ok := new(big.Int).SetString(digits, 10)
+	switch {
+	case !ok || digits[0] == '+' || digits[0] == '-':
+		return Number{}, errSyntax
+	case negative:
+		return Number{}, errNegative
+	case exponent < -maxExponent || exponent > maxExponent:
+		return Number{}, errExponent
+	}
+	return scale(coefficient, exponent-len(fraction), rounding)
+}
+
+// FromDecimal converts d, or says why it does not fit.
+func FromDecimal(d decimal.Decimal, rounding Rounding) (Number, error) {
+	const bound = maxNumberText + maxExponent
+	switch exponent := int(d.Exponent()); {
+	case d.IsNegative():
+		return Number{}, errNegative
+	case exponent < -bound || exponent > bound:
+		return Number{}, errExponent
+	default:
+		return scale(d.Coefficient(), exponent, rounding)
+	}
+}
+
+// scale returns coefficient×10^exponent, and overwrites coefficient.
+func scale(coefficient *big.Int, exponent int, rounding Rounding) (Number, error) {
+	shift := exponent + Places
+	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(shift, -shift))), nil)
+	if shift >= 0 {
+		coefficient.Mul(coefficient, power)
+	} else if _, rest := coefficient.QuoRem(coefficient, power, new(big.Int)); rest.Sign() != 0 {
+		if rounding == Exact {
+			return Number{}, errPlaces
+		}
+		if rounding == Up {
+			coefficient.Add(coefficient, big.NewInt(1))
+		}
+	}
+	if coefficient.BitLen() > 128 {
+		return Number{}, errRange
+	}
+	var raw [16]byte
+	coefficient.FillBytes(raw[:])
+	return FromUnits(binary.BigEndian.Uint64(raw[:8]), binary.BigEndian.Uint64(raw[8:]))
+}
