@@ -1,0 +1,56 @@
+package sim
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+)
+
+// A dialect is all that sets one kind of venue apart. Its functions run under
+// the venue's mutex, and those that a venue has no use for are nil.
+type dialect struct {
+	symbol    func(base, quote string) string
+	realQuote func(base, quote string) string // the quote asset of the book behind an alias
+	spell     func(n int64, places int) string
+	truth     func(*market, state) []Book // if not simply the book
+
+	consecutiveIDs bool          // update ids rise by one, not by leaps
+	silentOverflow bool          // a level pushed beyond the depth gets no delete
+	stampUnit      time.Duration // if coarser than a microsecond
+
+	faults [][]FaultKind
+	limits limits
+
+	restSuffix string
+	routes     map[string]route // by ServeMux pattern
+	// authorize refuses a request or handshake for its credentials or chain.
+	authorize func(*Venue, *http.Request) *reply
+
+	wsSuffix  string
+	sockets   []string // ServeMux patterns
+	greet     func(*conn, *http.Request)
+	receive   func(*conn, []byte)
+	render    func(*subscription, update) []byte
+	pulse     func(*conn)               // every second
+	broadcast func(*conn)               // after every step
+	novelty   func(*conn)               // sends a message that no client knows
+	announce  func(*conn, *activeFault) // a fault has begun or ended
+
+	// For Frames: the subscription that a client of that depth makes, and the
+	// path from which it fetches whole books, if it does.
+	sample func(m *market, depth int) (s *subscription, path string)
+}
+
+var dialects = map[string]*dialect{
+	"binance":  &binance,
+	"coinbase": &coinbase,
+	"kraken":   &kraken,
+}
+
+// Kinds lists the venues that can be simulated.
+func Kinds() []string { return slices.Sorted(maps.Keys(dialects)) }
+
+func joinedBy(separator string) func(base, quote string) string {
+	return func(base, quote string) string { return base + separator + quote }
+}

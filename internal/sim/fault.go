@@ -1,0 +1,211 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A FaultKind is one way in which a venue misbehaves.
+type FaultKind string
+
+// These act at once, on the connections and subscriptions that exist.
+const (
+	Cut             FaultKind = "cut"              // closes the socket with no close frame
+	Silence         FaultKind = "silence"          // no data, pong or close ever again
+	Stall           FaultKind = "stall"            // the instrument's stream stops until it is subscribed anew
+	ReconnectNotice FaultKind = "reconnect-notice" // asks clients to reconnect, and closes after Delay
+	UnaskedSnapshot FaultKind = "unasked-snapshot" // skips a change and sends the whole book
+	SequenceReset   FaultKind = "sequence-reset"   // update ids start again, in the venue's lawful way
+)
+
+// These spoil the next book message or book reply, so they wait for a step or a poll.
+const (
+	LoseMessage      FaultKind = "lose-message"      // a change is not sent
+	DuplicateMessage FaultKind = "duplicate-message" // a change is sent twice
+	StampsBack       FaultKind = "stamps-back"       // stamped a minute ago; a whole book is also one step old
+	CrossedBook      FaultKind = "crossed-book"      // a bid above the best ask, with a checksum to match
+	HalfValid        FaultKind = "half-valid"        // good bids, then an ask with no size
+	BadNumber        FaultKind = "bad-number"        // a size of Text, or else negative, NaN or enormous
+	Garbage          FaultKind = "garbage"           // replaced by Text, or else cut short
+	Oversize         FaultKind = "oversize"          // 65 MiB long
+	OversizeDeflated FaultKind = "oversize-deflated" // the same, compressed if the client allows it
+)
+
+// These last until Heal.
+const (
+	Blackout          FaultKind = "blackout"            // Silence, for new connections too
+	NoSnapshot        FaultKind = "no-snapshot"         // subscriptions are acknowledged, but no whole book is sent
+	SnapshotBeforeAck FaultKind = "snapshot-before-ack" // where the ack usually comes first
+	Lag               FaultKind = "lag"                 // frames wait Delay, and a second more for each second on the connection
+	Halt              FaultKind = "halt"                // the instrument is listed as not trading
+	Maintenance       FaultKind = "maintenance"         // the whole venue says that it is not trading
+	Delist            FaultKind = "delist"              // the symbol is unknown, and its streams end without a word
+	Quiet             FaultKind = "quiet"               // the instrument moves only on Step
+	Drift             FaultKind = "drift"               // the price runs about eight levels a step, turning at 2%
+	PileUp            FaultKind = "pile-up"             // a hundred more far asks with every step
+	EmptySide         FaultKind = "empty-side"          // there are no asks
+	PriceOff          FaultKind = "price-off"           // prices are 20% too high
+	OddSpelling       FaultKind = "odd-spelling"        // the same meaning, in every lawful disguise
+	BadLadder         FaultKind = "bad-ladder"          // the first maker's bids are malformed; on Bebop, the pair
+	HangREST          FaultKind = "hang-rest"           // requests get no answer
+	SlowREST          FaultKind = "slow-rest"           // replies are made at once and sent after Delay (3s)
+	StaleSnapshot     FaultKind = "stale-snapshot"      // REST keeps serving the book from before the fault
+	ListDown          FaultKind = "list-down"           // the list of instruments or makers cannot be had
+	RateLimited       FaultKind = "rate-limited"        // REST answers 429 with a Retry-After of Delay (5s)
+	Banned            FaultKind = "banned"              // likewise with 418
+	GeoBlocked        FaultKind = "geo-blocked"         // handshakes and requests get 451
+	Forbidden         FaultKind = "forbidden"           // handshakes and requests get 403 and HTML
+	WrongCredentials  FaultKind = "wrong-credentials"   // every key is refused
+	UnservedChain     FaultKind = "unserved-chain"      // every chain is refused
+)
+
+var (
+	immediate = []FaultKind{Cut, Silence, Stall, ReconnectNotice, UnaskedSnapshot, SequenceReset}
+	mishaps   = []FaultKind{LoseMessage, DuplicateMessage, StampsBack, CrossedBook, HalfValid, BadNumber, Garbage, Oversize, OversizeDeflated}
+	// The market takes a step as these begin and end, so that they show at once.
+	reshaping = []FaultKind{EmptySide, PriceOff, BadLadder, StaleSnapshot}
+
+	commonFaults = []FaultKind{
+		CrossedBook, HalfValid, BadNumber, Garbage, Oversize, OversizeDeflated,
+		Delist, Quiet, Drift, EmptySide, PriceOff, OddSpelling, GeoBlocked, Forbidden,
+	}
+	socketFaults   = []FaultKind{Cut, Silence, Blackout, Lag, LoseMessage, DuplicateMessage}
+	restFaults     = []FaultKind{HangREST, SlowREST, RateLimited}
+	exchangeFaults = slices.Concat(commonFaults, socketFaults, restFaults, []FaultKind{Stall, ListDown})
+)
+
+// Lasts reports whether faults of this kind always go on until Heal.
+func (k FaultKind) Lasts() bool {
+	return !slices.Contains(immediate, k) && !slices.Contains(mishaps, k)
+}
+
+// Faults lists the faults that a kind of venue can commit.
+func Faults(kind string) []FaultKind {
+	d, ok := dialects[kind]
+	if !ok {
+		return nil
+	}
+	return slices.Sorted(slices.Values(slices.Concat(d.faults...)))
+}
+
+// A Fault is an order to misbehave. Only Kind is required.
+type Fault struct {
+	Kind       FaultKind
+	Instrument string        // empty for any; faults of a connection or of REST ignore it
+	Lasting    bool          // spoil every message until Heal, not only the next
+	OnlyREST   bool          // spoil a reply, and let WebSocket messages pass
+	Delay      time.Duration // see the kinds
+	Text       string        // see the kinds
+}
+
+type activeFault struct {
+	Fault
+	market *market // nil for all
+	since  time.Time
+	frozen map[*market]state // for StaleSnapshot
+}
+
+func (f *activeFault) covers(m *market) bool { return m == nil || f.market == nil || f.market == m }
+
+// Inject commits a fault. It panics if the venue lacks the instrument or
+// cannot commit the fault, since a test would otherwise pass for no reason.
+func (v *Venue) Inject(fault Fault) {
+	if !slices.Contains(Faults(v.opts.Kind), fault.Kind) {
+		panic(fmt.Sprintf("sim: %s cannot commit the fault %q", v.opts.Kind, fault.Kind))
+	}
+	markets := v.selected(fault.Instrument)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	f := &activeFault{Fault: fault, market: v.names[fault.Instrument], since: time.Now()}
+	if !slices.Contains(immediate, f.Kind) {
+		v.faults = append(v.faults, f)
+	}
+	switch f.Kind {
+	case Cut:
+		v.eachConn((*conn).cut)
+	case Silence, Blackout:
+		v.eachConn(func(c *conn) { c.silent = true })
+	case Stall:
+		eachSubscription(markets, func(s *subscription) { s.stalled = true })
+	case Delist:
+		eachSubscription(markets, (*subscription).cancel)
+	case UnaskedSnapshot:
+		eachSubscription(markets, func(s *subscription) { s.owedSnapshot = true })
+		v.step(markets)
+	case SequenceReset:
+		for _, m := range markets {
+			m.id = 0
+		}
+		// Where ids are consecutive, only a snapshot can start them again.
+		eachSubscription(markets, func(s *subscription) { s.owedSnapshot = v.dialect.consecutiveIDs })
+		v.step(markets)
+	case StaleSnapshot:
+		f.frozen = map[*market]state{}
+		for _, m := range markets {
+			f.frozen[m] = m.clone()
+		}
+	}
+	v.show(f)
+}
+
+// Heal ends the lasting faults, disarms those that have not struck, and lifts
+// bans. Silenced connections and stalled subscriptions stay dead.
+func (v *Venue) Heal() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	ended := v.faults
+	v.faults = nil
+	v.guard.pardon()
+	close(v.healed)
+	v.healed = make(chan struct{})
+	for _, f := range ended {
+		v.show(f)
+	}
+}
+
+// show lets clients see that a fault has begun or ended.
+func (v *Venue) show(f *activeFault) {
+	if slices.Contains(reshaping, f.Kind) {
+		v.step(v.selected(f.Instrument))
+	}
+	if v.dialect.announce != nil {
+		v.eachConn(func(c *conn) { v.dialect.announce(c, f) })
+	}
+}
+
+// active finds a lasting fault of a market, or of any if m is nil.
+func (v *Venue) active(kind FaultKind, m *market) *activeFault {
+	for _, f := range v.faults {
+		if f.Kind == kind && f.covers(m) {
+			return f
+		}
+	}
+	return nil
+}
+
+func (v *Venue) has(kind FaultKind, m *market) bool { return v.active(kind, m) != nil }
+
+// An occasion is the reason for a book message.
+type occasion int
+
+const (
+	onChange occasion = iota
+	onSubscribe
+	onRequest
+)
+
+// mishap uses up the fault that is to spoil this message, if there is one.
+func (v *Venue) mishap(m *market, on occasion) Fault {
+	for i, f := range v.faults {
+		onlyChanges := f.Kind == LoseMessage || f.Kind == DuplicateMessage
+		if !slices.Contains(mishaps, f.Kind) || !f.covers(m) || onlyChanges && on != onChange || f.OnlyREST && on != onRequest {
+			continue
+		}
+		if !f.Lasting {
+			v.faults = slices.Delete(v.faults, i, i+1)
+		}
+		return f.Fault
+	}
+	return Fault{}
+}

@@ -1,0 +1,147 @@
+package sim
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+)
+
+// A Level is a price and the base quantity offered at it.
+type Level struct{ Price, Quantity decimal.Decimal }
+
+// A Book is what a right client serves, best levels first.
+type Book struct {
+	Maker      string // empty where the venue has one book
+	Bids, Asks []Level
+
+	MinBidQuantity decimal.Decimal // the least that a taker may sell, in the base asset
+	MinAskTotal    decimal.Decimal // the least that a taker may spend, in the quote asset
+}
+
+// A State is an instrument's books and the time in which they were current.
+type State struct {
+	Books       []Book
+	From, Until time.Time // Until is zero while they still are
+}
+
+// Books returns the truth now: one book, or one for each maker in order of
+// name. An unknown or delisted instrument has none.
+func (v *Venue) Books(instrument string) []Book {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	m := v.names[instrument]
+	if m == nil || v.has(Delist, m) {
+		return nil
+	}
+	return v.truth(m, m.state)
+}
+
+// History yields, newest first, the states that the venue has sent under a
+// position and that were current within Options.History.
+func (v *Venue) History(instrument string, position uint64) iter.Seq[State] {
+	return func(yield func(State) bool) {
+		m := v.names[instrument]
+		if m == nil {
+			return
+		}
+		var (
+			book state
+			past history
+		)
+		v.locked(func() { book, past = m.clone(), m.history })
+		from, until := past.since, time.Time{}
+		for _, version := range past.versionsAt(position) {
+			for book.version > version {
+				if len(past.eras) == 0 {
+					return
+				}
+				e := past.eras[len(past.eras)-1]
+				past.eras = past.eras[:len(past.eras)-1]
+				book.apply(e.undo)
+				book.version, book.spoiled, from, until = e.version, e.spoiled, e.from, e.until
+			}
+			if !yield(State{v.truth(m, book), from, until}) {
+				return
+			}
+		}
+	}
+}
+
+func (v *Venue) truth(m *market, book state) []Book {
+	if v.dialect.truth != nil {
+		return v.dialect.truth(m, book)
+	}
+	sides := book.bestFirst()
+	return []Book{{Bids: m.decimals(sides[bids]), Asks: m.decimals(sides[asks])}}
+}
+
+func (m *market) decimals(levels []level) []Level {
+	exact := make([]Level, len(levels))
+	for i, l := range levels {
+		exact[i] = Level{decimal.New(l.price, -int32(m.pricePlaces)), decimal.New(l.size, -int32(m.sizePlaces))}
+	}
+	return exact
+}
+
+// maxMarks bounds the history of a book that is sent often and never changes.
+const maxMarks = 1 << 17
+
+// A history keeps how to undo recent steps. Its entries are never rewritten,
+// so a copy can be read without the venue's mutex.
+type history struct {
+	span  time.Duration
+	since time.Time // when the present state began
+	eras  []era
+	marks []mark
+}
+
+// An era is a past state, as the levels that restore it from its successor.
+type era struct {
+	version     int
+	spoiled     bool
+	undo        [2][]level
+	from, until time.Time
+}
+
+// A mark says that a state was sent under a position.
+type mark struct {
+	position uint64
+	version  int
+}
+
+func (h *history) retire(old state, undo [2][]level) {
+	if h.span == 0 {
+		return
+	}
+	now := time.Now()
+	h.eras = append(h.eras, era{old.version, old.spoiled, undo, h.since, now})
+	h.since = now
+	for now.Sub(h.eras[0].until) > h.span {
+		h.eras = h.eras[1:]
+	}
+	for len(h.marks) > 0 && h.marks[0].version < h.eras[0].version {
+		h.marks = h.marks[1:]
+	}
+}
+
+func (h *history) mark(position uint64, version int) {
+	next := mark{position, version}
+	if h.span == 0 || len(h.marks) > 0 && h.marks[len(h.marks)-1] == next {
+		return
+	}
+	h.marks = append(h.marks[max(0, len(h.marks)-maxMarks):], next)
+}
+
+func (h *history) versionsAt(position uint64) []int {
+	var versions []int
+	for _, m := range h.marks {
+		if m.position == position {
+			versions = append(versions, m.version)
+		}
+	}
+	slices.Sort(versions)
+	slices.Reverse(versions)
+	return slices.Compact(versions)
+}

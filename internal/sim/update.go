@@ -1,0 +1,168 @@
+package sim
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A row is a level as it is spelled on the wire. A malformed one has no size.
+type row struct{ price, size string }
+
+// An update is the content of one book message, before a dialect frames it.
+type update struct {
+	state    // the book after the message, cut to depth
+	market   *market
+	snapshot bool
+	rows     [2][]row // best first
+	fault    Fault
+}
+
+// at notes for the history that the update goes out under a position.
+func (u update) at(position uint64) uint64 {
+	u.market.history.mark(position, u.version)
+	return position
+}
+
+// draft begins an update with the book that the venue is about to claim.
+func (v *Venue) draft(m *market, depth int, on occasion, snapshot bool) update {
+	u := update{state: m.state, market: m, snapshot: snapshot, fault: v.mishap(m, on)}
+	stale := v.active(StaleSnapshot, m)
+	switch {
+	case on == onRequest && stale != nil:
+		u.state = stale.frozen[m]
+	case u.fault.Kind == StampsBack && snapshot && m.version > 0:
+		u.state = m.clone()
+		u.apply(m.undo)
+		u.version--
+	}
+	if u.fault.Kind == StampsBack {
+		u.stamp = u.stamp.Add(-time.Minute)
+	}
+	if u.crossed() {
+		u.state = u.clone()
+		u.set(bids, level{u.rank(asks, 0).price + m.cellWidth, m.usualSize})
+	}
+	u.state = u.top(depth)
+	return u
+}
+
+func (u update) crossed() bool { return u.fault.Kind == CrossedBook && len(u.sides[asks]) > 0 }
+
+// wholeBook makes a snapshot of the given depth, or of everything for zero.
+func (v *Venue) wholeBook(m *market, depth int, on occasion) update {
+	u := v.draft(m, depth, on, true)
+	v.spellRows(&u, u.bestFirst())
+	return u
+}
+
+// delta makes the message that brings a subscriber past the last step.
+func (v *Venue) delta(s *subscription) update {
+	u := v.draft(s.market, s.depth, onChange, false)
+	levels := s.market.change
+	if s.depth > 0 {
+		for _, side := range bothSides {
+			held, next := s.view.sides[side], u.sides[side]
+			if v.dialect.silentOverflow && len(next) == s.depth {
+				edge, _ := s.view.find(side, next[0].price)
+				held = held[edge:]
+			}
+			levels[side] = difference(side, held, next)
+		}
+	} else if u.crossed() {
+		levels[bids] = append(slices.Clone(levels[bids]), u.rank(bids, 0))
+	}
+	if v.has(OddSpelling, s.market) {
+		for _, side := range bothSides {
+			// The centre cell is always empty, and of two rows for a price the last counts.
+			decoys := []level{{price: s.market.priceIn(s.market.centre)}}
+			if len(levels[side]) > 0 {
+				decoys = append(decoys, level{levels[side][0].price, s.market.usualSize})
+			}
+			levels[side] = append(decoys, levels[side]...)
+		}
+	}
+	v.spellRows(&u, levels)
+	return u
+}
+
+var (
+	zeros      = []string{"0", "0.0", "0.00000000", "0e0"}
+	badNumbers = []string{"-1", "NaN", "1e999999", strings.Repeat("9", 10_000)}
+)
+
+func (v *Venue) spellRows(u *update, levels [2][]level) {
+	m, odd := u.market, v.has(OddSpelling, u.market)
+	for _, s := range bothSides {
+		u.rows[s] = make([]row, len(levels[s]))
+		for i, l := range levels[s] {
+			u.rows[s][i] = row{v.dialect.spell(l.price, m.pricePlaces), v.dialect.spell(l.size, m.sizePlaces)}
+			if odd && l.size == 0 {
+				u.rows[s][i].size = zeros[v.dice.IntN(len(zeros))]
+			}
+		}
+	}
+	if size, ok := v.badSize(u.fault); ok {
+		u.rows[asks] = slices.Insert(u.rows[asks], 0, row{v.dialect.spell(m.priceIn(m.centre), m.pricePlaces), size})
+	}
+}
+
+// badSize is the size of the malformed level that a fault calls for, if it does.
+func (v *Venue) badSize(f Fault) (string, bool) {
+	if f.Kind != BadNumber {
+		return "", f.Kind == HalfValid
+	}
+	if f.Text != "" {
+		return f.Text, true
+	}
+	return badNumbers[v.dice.IntN(len(badNumbers))], true
+}
+
+// garbled is what the Garbage fault makes of a message.
+func garbled(message []byte, f Fault) []byte {
+	if f.Text != "" {
+		return []byte(f.Text)
+	}
+	return message[:max(0, len(message)-2)]
+}
+
+// A layout is the JSON text around a level's two numbers.
+type layout struct {
+	open, beforeSize, close string
+	bare                    bool // numbers are not quoted
+}
+
+var pairLayout = layout{open: "[", beforeSize: ",", close: "]"}
+
+// list writes rows with commas between them.
+func (l layout) list(rows []row) []byte {
+	text := make([]byte, 0, len(rows)*(len(l.open)+len(l.beforeSize)+len(l.close)+28))
+	for i, r := range rows {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = l.number(append(text, l.open...), r.price)
+		if r.size != "" {
+			text = l.number(append(text, l.beforeSize...), r.size)
+		}
+		text = append(text, l.close...)
+	}
+	return text
+}
+
+// number quotes even in a bare layout what would not be JSON, such as NaN.
+func (l layout) number(text []byte, number string) []byte {
+	if l.bare && json.Valid([]byte(number)) {
+		return append(text, number...)
+	}
+	return append(append(append(text, '"'), number...), '"')
+}
+
+// kind is "snapshot", or the venue's word for a message that is not one.
+func (u update) kind(change string) string {
+	if u.snapshot {
+		return "snapshot"
+	}
+	return change
+}
