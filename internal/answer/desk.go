@@ -1,0 +1,167 @@
+// Package answer turns the API's requests into its answers, for unary calls and streams alike.
+//
+// A request is checked once, and becomes a Question. One answer reads each venue's cell once and
+// waits for nothing. Every error is a gRPC status, and its text stays the same for as long as its
+// cause does. Every string in an answer is valid UTF-8, whatever a venue sent.
+package answer
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
+	"github.com/aggregator/aggregator/pricing"
+)
+
+// Venues is where a Desk finds the newest snapshots.
+type Venues interface {
+	// Read appends each venue that carries an instrument, sorted by label, and loads each cell once.
+	Read(instrument string, into []pricing.Venue) []pricing.Venue
+	// Instruments returns every configured instrument, sorted.
+	Instruments() []string
+	// Labels returns every configured venue, sorted.
+	Labels() []string
+}
+
+// usualVenues is how many venues of one instrument are read without growing a slice.
+const usualVenues = 8
+
+// Desk answers questions. Any number of goroutines may use it.
+type Desk struct {
+	venues       Venues
+	maxDeviation atomic.Pointer[pricing.Deviation]
+}
+
+// New returns a Desk that leaves out a venue whose price is more than maxDeviation from the median.
+func New(venues Venues, maxDeviation pricing.Deviation) *Desk {
+	d := &Desk{venues: venues}
+	d.SetMaxDeviation(maxDeviation)
+	return d
+}
+
+// SetMaxDeviation changes the outlier check for the answers that follow.
+func (d *Desk) SetMaxDeviation(maxDeviation pricing.Deviation) { d.maxDeviation.Store(&maxDeviation) }
+
+// Answer has the one field set that its Question asked for.
+type Answer struct {
+	Quote *aggregatorv1.QuoteResponse
+	Book  *aggregatorv1.Book
+	Price *aggregatorv1.GetPriceResponse
+}
+
+// Answer answers q at the time now. It fails with NOT_FOUND, or with UNAVAILABLE or
+// FAILED_PRECONDITION, whose [Exclusions] say why.
+func (d *Desk) Answer(q Question, now time.Time) (Answer, error) {
+	answer, _, err := d.answer(q, now)
+	return answer, err
+}
+
+func (d *Desk) answer(q Question, now time.Time) (Answer, usage, error) {
+	venues, err := d.read(q)
+	if err != nil {
+		return Answer{}, usage{}, err
+	}
+	view, err := pricing.Select(venues, q.instrument, pricing.Selection{
+		MaxAge: q.maxAge, MaxQuiet: q.maxQuiet, MinVenues: q.minVenues, MaxDeviation: *d.maxDeviation.Load(),
+	}, now)
+	used := usage{View: view}
+	switch {
+	case err != nil:
+		return Answer{}, used, refusal(q, err, view.Excluded)
+	case q.kind == bookKind:
+		return Answer{Book: bookOf(q, view)}, used, nil
+	case q.kind == priceKind:
+		return Answer{Price: priceOf(q, view)}, used, nil
+	}
+	quote, err := view.Quote(q.order())
+	used.Excluded, used.legs = quote.Excluded, quote.Legs
+	if err != nil {
+		return Answer{}, used, refusal(q, err, quote.Excluded)
+	}
+	return Answer{Quote: quoteOf(q, &quote, now)}, used, nil
+}
+
+// read returns the venues that q selects.
+func (d *Desk) read(q Question) ([]pricing.Venue, error) {
+	carriers := d.venues.Read(q.instrument, make([]pricing.Venue, 0, usualVenues))
+	if len(carriers) == 0 {
+		return nil, notConfigured("instrument", q.instrument, d.venues.Instruments())
+	}
+	if q.venues == "" {
+		return carriers, nil
+	}
+	selected := make([]pricing.Venue, 0, len(carriers))
+	for label := range strings.SplitSeq(q.venues, labelSeparator) {
+		if i := slices.IndexFunc(carriers, func(v pricing.Venue) bool { return v.Label == label }); i >= 0 {
+			selected = append(selected, carriers[i])
+		} else if labels := d.venues.Labels(); slices.Contains(labels, label) {
+			return nil, notCarried(label, q.instrument, carriers)
+		} else {
+			return nil, notConfigured("venue", label, labels)
+		}
+	}
+	return selected, nil
+}
+
+// call answers a unary call, and describes each venue's part to the call's span if that is sampled.
+func (d *Desk) call(ctx context.Context, q Question) (Answer, error) {
+	now := time.Now()
+	answer, used, err := d.answer(q, now)
+	if trace.SpanFromContext(ctx).IsRecording() {
+		used.trace(ctx, now)
+	}
+	return answer, err
+}
+
+// Quote is the RPC of that name.
+func (d *Desk) Quote(ctx context.Context, req *aggregatorv1.QuoteRequest) (*aggregatorv1.QuoteResponse, error) {
+	q, err := ParseQuote(req)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := d.call(ctx, q)
+	return answer.Quote, err
+}
+
+// GetBook is the RPC of that name.
+func (d *Desk) GetBook(ctx context.Context, req *aggregatorv1.GetBookRequest) (*aggregatorv1.GetBookResponse, error) {
+	q, err := ParseBook(req)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := d.call(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	return &aggregatorv1.GetBookResponse{Book: answer.Book}, nil
+}
+
+// GetPrice is the RPC of that name.
+func (d *Desk) GetPrice(ctx context.Context, req *aggregatorv1.GetPriceRequest) (*aggregatorv1.GetPriceResponse, error) {
+	q, err := ParsePrice(req)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := d.call(ctx, q)
+	return answer.Price, err
+}
+
+// ListInstruments is the RPC of that name. It lists the sources that a request with no selection would get.
+func (d *Desk) ListInstruments(context.Context, *aggregatorv1.ListInstrumentsRequest) (*aggregatorv1.ListInstrumentsResponse, error) {
+	list := &aggregatorv1.ListInstrumentsResponse{}
+	selection := pricing.Selection{MaxDeviation: *d.maxDeviation.Load()}
+	var venues []pricing.Venue
+	for _, name := range d.venues.Instruments() {
+		venues = d.venues.Read(name, venues[:0])
+		view, _ := pricing.Select(venues, name, selection, time.Now()) // one with no source is listed too
+		list.Instruments = append(list.Instruments, &aggregatorv1.Instrument{
+			Name: name, Sources: sourcesOf(view), Excluded: exclusionsOf(view.Excluded),
+		})
+	}
+	return list, nil
+}

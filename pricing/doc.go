@@ -1,0 +1,9 @@
+// Package pricing works out quotes, merged books and reference prices from venues' snapshots.
+//
+// [Select] reads each snapshot once, at a time that the caller gives, and leaves out the venues
+// that cannot be trusted; the [View] that it returns answers from the rest. Nothing here reads a
+// clock or changes its input, so the same snapshots and time always give the same answer.
+//
+// Sums and products are exact for any numbers that a book can hold. A quotient is rounded to 18
+// places, against the taker. An answer costs the levels that it reads, whatever the books' depth.
+package pricing

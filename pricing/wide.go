@@ -1,0 +1,150 @@
+package pricing
+
+import (
+	"math/bits"
+
+	"github.com/aggregator/aggregator/book"
+)
+
+// wide is an unsigned 320-bit integer, least significant word first. It never overflows here:
+// the largest figure is a price times a size times a fee factor, which is below 2^281.
+type wide [words]uint64
+
+const words = 5
+
+func widen(n book.Number) wide {
+	hi, lo := n.Units()
+	return wide{lo, hi}
+}
+
+// length returns the number of words up to the highest that is not zero.
+func (x *wide) length() int {
+	n := words
+	for n > 0 && x[n-1] == 0 {
+		n--
+	}
+	return n
+}
+
+func (x *wide) isZero() bool { return x[0]|x[1]|x[2]|x[3]|x[4] == 0 }
+
+func (x *wide) compare(y *wide) int {
+	for i := words - 1; i >= 0; i-- {
+		if x[i] < y[i] {
+			return -1
+		}
+		if x[i] > y[i] {
+			return 1
+		}
+	}
+	return 0
+}
+
+// add sets x to x+y.
+func (x *wide) add(y *wide) {
+	var carry uint64
+	x[0], carry = bits.Add64(x[0], y[0], 0)
+	x[1], carry = bits.Add64(x[1], y[1], carry)
+	x[2], carry = bits.Add64(x[2], y[2], carry)
+	x[3], carry = bits.Add64(x[3], y[3], carry)
+	x[4], _ = bits.Add64(x[4], y[4], carry)
+}
+
+// sub sets x to x-y, which must not be negative.
+func (x *wide) sub(y *wide) {
+	var borrow uint64
+	x[0], borrow = bits.Sub64(x[0], y[0], 0)
+	x[1], borrow = bits.Sub64(x[1], y[1], borrow)
+	x[2], borrow = bits.Sub64(x[2], y[2], borrow)
+	x[3], borrow = bits.Sub64(x[3], y[3], borrow)
+	x[4], _ = bits.Sub64(x[4], y[4], borrow)
+}
+
+// distance returns |x-y|.
+func distance(x, y wide) wide {
+	if x.compare(&y) < 0 {
+		x, y = y, x
+	}
+	x.sub(&y)
+	return x
+}
+
+// mulAdd returns a×b+c+d, which always fits two words.
+func mulAdd(a, b, c, d uint64) (hi, lo uint64) {
+	hi, lo = bits.Mul64(a, b)
+	lo, carry := bits.Add64(lo, c, 0)
+	hi, _ = bits.Add64(hi, 0, carry)
+	lo, carry = bits.Add64(lo, d, 0)
+	hi, _ = bits.Add64(hi, 0, carry)
+	return hi, lo
+}
+
+// times returns x×m.
+func (x wide) times(m uint64) wide {
+	var carry uint64
+	for i := range x {
+		carry, x[i] = mulAdd(x[i], m, carry, 0)
+	}
+	return x
+}
+
+// product returns a×b.
+func product(a, b book.Number) (z wide) {
+	a1, a0 := a.Units()
+	b1, b0 := b.Units()
+	var carry uint64
+	carry, z[0] = bits.Mul64(a0, b0)
+	z[2], z[1] = mulAdd(a1, b0, carry, 0)
+	carry, z[1] = mulAdd(a0, b1, z[1], 0)
+	z[3], z[2] = mulAdd(a1, b1, z[2], carry)
+	return z
+}
+
+// shrink sets x to x/d, rounded down, and returns the remainder.
+func (x *wide) shrink(d uint64) (rest uint64) {
+	for i := x.length() - 1; i >= 0; i-- {
+		x[i], rest = bits.Div64(rest, x[i], d)
+	}
+	return rest
+}
+
+// over returns x/y, rounded up or down. It is long division by words (Knuth's algorithm D):
+// with y shifted until its top bit is set, a guess from the top words is at most two too high.
+func (x wide) over(y wide, up bool) (quotient wide) {
+	n := y.length()
+	shift := uint(bits.LeadingZeros64(y[n-1]))
+	divisor, rest := y.shifted(shift), x.shifted(shift)
+	for i := x.length() - n; i >= 0; i-- {
+		window := rest[i : i+n+1]
+		guess := ^uint64(0)
+		if window[n] < divisor[n-1] {
+			guess, _ = bits.Div64(window[n], window[n-1], divisor[n-1])
+		}
+		var carry, borrow, low uint64
+		for j := range window {
+			carry, low = mulAdd(divisor[j], guess, carry, 0)
+			window[j], borrow = bits.Sub64(window[j], low, borrow)
+		}
+		for ; borrow != 0; guess-- {
+			carry = 0
+			for j := range window {
+				window[j], carry = bits.Add64(window[j], divisor[j], carry)
+			}
+			borrow -= carry
+		}
+		quotient[i] = guess
+	}
+	if up && rest != [words + 1]uint64{} {
+		quotient.add(&wide{1})
+	}
+	return quotient
+}
+
+// shifted returns x×2^by, for by below 64.
+func (x *wide) shifted(by uint) (z [words + 1]uint64) {
+	for i, word := range x {
+		z[i] |= word << by
+		z[i+1] = word >> (64 - by)
+	}
+	return z
+}
