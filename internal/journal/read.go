@@ -1,0 +1,80 @@
+package journal
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+)
+
+// Read yields the events after an id, with ids rising, and the misses that reach beyond that id.
+// It covers what was durable when the loop began, and an error ends it.
+// An event that was trimmed, damaged or never written shows as a step in the ids.
+func (j *Journal) Read(afterID uint64) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		segments, first := j.listSegments(), 0
+		for i, s := range segments {
+			if s.afterID != 0 && s.afterID <= afterID {
+				first = i
+			}
+		}
+		lastID := afterID
+		for _, s := range segments[first:] {
+			for r, err := range j.readSegment(s) {
+				if r.Event != nil && r.Event.GetId() <= lastID || r.Miss != nil && r.Miss.LastID <= afterID {
+					continue
+				}
+				lastID = max(lastID, r.Event.GetId())
+				if !yield(r, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (j *Journal) readSegment(s segment) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		file, err := os.Open(j.dir.segmentPath(s))
+		if errors.Is(err, fs.ErrNotExist) {
+			return // It was trimmed since the read began.
+		}
+		if err != nil {
+			yield(Record{}, err)
+			return
+		}
+		defer file.Close()
+
+		lines := bufio.NewReader(io.LimitReader(file, s.size))
+		for number := 1; ; number++ {
+			line, err := lines.ReadBytes('\n')
+			if err != nil && !errors.Is(err, io.EOF) {
+				yield(Record{}, err)
+				return
+			}
+			if len(line) == 0 {
+				return
+			}
+			r, err := decodeRecord(line)
+			if err != nil {
+				j.reportDamage(s, number, err)
+			} else if r != (Record{}) && !yield(r, nil) {
+				return
+			}
+		}
+	}
+}
+
+// reportDamage counts and logs a damaged line the first time that any reader meets it.
+func (j *Journal) reportDamage(s segment, line int, cause error) {
+	j.mu.Lock()
+	known := line <= j.lastDamage[s.number]
+	j.lastDamage[s.number] = max(line, j.lastDamage[s.number])
+	j.mu.Unlock()
+	if !known {
+		j.damagedLines.Add(1)
+		j.log.Warn("skipped a damaged line of the journal", "file", j.dir.segmentPath(s), "line", line, "error", cause)
+	}
+}
