@@ -1,0 +1,152 @@
+// Package config reads the service's configuration, strictly.
+//
+// A file yields either a Config in which every value has been checked, or an [*Error] that lists
+// every fault with its line, key and likely mend. No fault shows a credential, a URL or anything
+// that came from the environment. Reading connects to nothing and writes nothing.
+package config
+
+import (
+	_ "embed" // for Starter
+	"log/slog"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+)
+
+// Starter is a commented configuration of the six exchanges, to begin from.
+//
+//go:embed starter.yaml
+var Starter string
+
+// Config is a checked configuration. The paths that a file gives it are absolute.
+type Config struct {
+	Listen    Listen
+	Auth      Auth
+	DataDir   string
+	Journal   Journal
+	Log       Log
+	Telemetry Telemetry
+	Pricing   Pricing
+	Venues    []Venue  // Sorted by label.
+	Cluster   *Cluster // Nil for a process on its own.
+}
+
+// Default returns the settings of a file that says nothing, and so has no venues.
+func Default() *Config {
+	return &Config{
+		Listen:    Listen{GRPC: "127.0.0.1:7400", HTTP: "127.0.0.1:7401"},
+		DataDir:   "data",
+		Journal:   Journal{MaxSize: 256 << 20},
+		Log:       Log{Level: slog.LevelInfo, Format: "text"},
+		Telemetry: Telemetry{RPCSampleRatio: 0.01},
+		Pricing:   Pricing{MaxDeviationBps: decimal.NewFromInt(500)},
+	}
+}
+
+// Listen says where and how the service is reached.
+type Listen struct {
+	GRPC, HTTP string
+	TLS        TLS
+	Insecure   bool // Allows a non-loopback address without TLS and authentication.
+}
+
+// TLS names the PEM files of both ports. It is off when CertFile is empty.
+type TLS struct {
+	CertFile, KeyFile, ClientCAFile string
+}
+
+// Auth holds the bearer tokens of the two roles. No token is empty or appears twice.
+type Auth struct {
+	ReadTokens, OperatorTokens []string
+}
+
+// Journal bounds the event journal.
+type Journal struct {
+	MaxSize int64 // In bytes.
+}
+
+// Log says what is logged and how.
+type Log struct {
+	Level  slog.Level
+	Format string // "text" or "json".
+}
+
+// Telemetry holds what the OTEL_* variables do not.
+type Telemetry struct {
+	RPCSampleRatio float64
+	Pprof          bool
+}
+
+// Pricing holds the settings that all answers share.
+type Pricing struct {
+	MaxDeviationBps decimal.Decimal // Zero turns the outlier check off.
+}
+
+// Venue is one source of books. A zero depth, duration or URL means the default of its kind.
+type Venue struct {
+	Label, Kind string
+	Instruments []Instrument // In the order of the file.
+
+	Depth                              int
+	MaxAge, MaxQuiet, MaxLag, Interval time.Duration
+	MaxFailures                        int
+	WSURL, RESTURL, Proxy              string
+
+	Chain, User, Key string            // Chain is in lower case.
+	Tokens           map[string]string // Upper-case asset to lower-case address.
+	Gasless          bool
+	ExpiryType       string // In lower case.
+
+	Headers   map[string]string // By canonical name.
+	Subscribe string
+	Paths     Paths
+
+	// Secrets are the texts to blank in logs, taps and recordings, longest first. None is empty.
+	Secrets []string
+}
+
+// Instrument is one market of a venue.
+type Instrument struct {
+	Name   string          // In the usual spelling, "BTC-USD".
+	Symbol string          // Empty for the venue's usual spelling of Name.
+	FeeBps decimal.Decimal // Its own, or else the venue's.
+}
+
+// Paths are the gjson paths to the parts of a generic venue's message.
+type Paths struct {
+	Bids, Asks, Price, Quantity, Symbol, Time string
+}
+
+// SameConnection reports whether v and other differ in nothing but fees.
+func (v Venue) SameConnection(other Venue) bool {
+	sameMarkets := slices.EqualFunc(v.Instruments, other.Instruments, func(a, b Instrument) bool {
+		return a.Name == b.Name && a.Symbol == b.Symbol
+	})
+	v.Instruments, other.Instruments = nil, nil
+	return sameMarkets && reflect.DeepEqual(v, other)
+}
+
+// Cluster says how this node shares the venues with others. Its defaults are filled in.
+type Cluster struct {
+	Name, Node    string // Each is fit to be one token of a NATS subject.
+	Role          string // RoleFull or RoleQuery.
+	PostgresURL   string // Always empty on a query node.
+	NATSURL       string // One URL, or several joined by commas.
+	NATSCredsFile string
+	NATSTLS       NATSTLS
+	Interval      time.Duration
+	Depth         int
+}
+
+// The roles of a node. A query node connects to no venue, so its venues hold no credentials.
+const (
+	RoleFull  = "full"
+	RoleQuery = "query"
+)
+
+// NATSTLS names the PEM files of the connection to NATS.
+type NATSTLS struct {
+	CAFile, CertFile, KeyFile string
+}

@@ -1,0 +1,128 @@
+package config
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const maxValue = 64 << 10
+
+// variable is one use of ${NAME}.
+type variable struct{ name, value string }
+
+// reference matches the literal $${, a whole ${NAME}, or else the start of a malformed one.
+var reference = regexp.MustCompile(`\$\$\{|\$\{(?:[A-Za-z_][A-Za-z0-9_]*\})?`)
+
+// text returns the value with its variables filled in and no space around it. It is empty if the
+// field is left out or faulty.
+func (f field) text() string {
+	switch {
+	case !f.given():
+		return ""
+	case f.node.Kind != yaml.ScalarNode:
+		f.fail("must be a single value; put text that begins with { or [, or holds a colon and a space, in 'single quotes'")
+		return ""
+	case !strings.HasPrefix(f.node.Tag, "!!") || f.node.Tag == "!!binary":
+		f.fail("has a YAML tag; put a value that begins with ! in quotes")
+		return ""
+	}
+	var unset []string
+	size := len(f.node.Value)
+	text := reference.ReplaceAllStringFunc(f.node.Value, func(match string) string {
+		switch match {
+		case "$${":
+			return "${"
+		case "${":
+			f.fail("has a ${ that is not of the form ${NAME}; write $${ for a literal ${")
+			return ""
+		}
+		name := match[2 : len(match)-1]
+		value, ok := os.LookupEnv(name)
+		if size += len(value); size > maxValue {
+			return ""
+		}
+		if !ok {
+			unset = append(unset, name)
+		}
+		f.reader.variables = append(f.reader.variables, variable{name, strings.TrimSpace(value)})
+		return value
+	})
+	switch {
+	case size > maxValue:
+		f.fail("is longer than 64 KiB; look for a quote that is not closed")
+	case len(unset) > 0:
+		f.fail("the environment has no %s; set it, or write $${ for a literal ${", strings.Join(unset, " and no "))
+	}
+	if f.failed() {
+		return ""
+	}
+	return strings.TrimSpace(text)
+}
+
+// shown returns the value as it was typed, so with ${NAME} in place of what the environment gave.
+// It is not for credentials, URLs or paths.
+func (f field) shown() string {
+	const longest = 40
+	if typed := []rune(f.node.Value); len(typed) > longest {
+		return strconv.Quote(string(typed[:longest]) + "…")
+	}
+	return strconv.Quote(f.node.Value)
+}
+
+// oneLine returns text that has no line break or other control character inside.
+func (f field) oneLine() string {
+	text := f.text()
+	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		f.fail("holds a line break or an invisible character; remove it")
+		return ""
+	}
+	if strings.IndexAny(text, "“”„‘’") == 0 {
+		f.fail(`begins with a typographic quote; use " or '`)
+		return ""
+	}
+	return text
+}
+
+// choice returns one of choices, of which the first is the default.
+func (f field) choice(choices ...string) string {
+	text := strings.ToLower(f.text())
+	if slices.Contains(choices, text) {
+		return text
+	}
+	if text != "" {
+		f.fail("%s is unknown; use one of %s", f.shown(), strings.Join(choices, ", "))
+	}
+	return choices[0]
+}
+
+func (f field) boolean() bool {
+	switch strings.ToLower(f.text()) {
+	case "true", "yes", "on":
+		return true
+	case "false", "no", "off", "":
+	default:
+		f.fail("%s is neither true nor false; write one of the two", f.shown())
+	}
+	return false
+}
+
+// Labels appear in NATS subjects, metrics, command lines and terminals.
+var safeLabel = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+const labelRule = "use up to 64 ASCII letters, digits, - and _, beginning with a letter or digit"
+
+func (f field) label(fallback string) string {
+	text := f.text()
+	switch {
+	case text == "":
+		return fallback
+	case !safeLabel.MatchString(text):
+		f.fail("%s cannot be a name; %s", f.shown(), labelRule)
+	}
+	return text
+}
