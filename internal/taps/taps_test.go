@@ -65,9 +65,9 @@ func listen(t *testing.T, h *taps.Hub, v *venue) *listener {
 	return dial(t, h, v)
 }
 
-func (l *listener) leave() {
+func (l *listener) leave(t *testing.T) {
 	l.cancel()
-	<-l.end
+	require.ErrorIs(t, <-l.end, context.Canceled)
 }
 
 func (l *listener) text() string { return (<-l.out).GetFrames()[0].GetText() }
@@ -80,9 +80,9 @@ func TestSourceIsAttachedOnlyWhileSomeoneListens(t *testing.T) {
 		okx.say("o")
 		assert.Equal(t, []string{"k", "k", "o"}, []string{a.text(), b.text(), c.text()})
 
-		a.leave()
+		a.leave(t)
 		assert.Equal(t, []int{1, 0}, []int{kraken.attaches, kraken.detaches})
-		b.leave()
+		b.leave(t)
 		assert.Equal(t, []int{1, 1}, []int{kraken.attaches, kraken.detaches})
 	})
 }
@@ -154,7 +154,7 @@ func TestUnreadFramesAreAbandoned(t *testing.T) {
 		first := listen(t, h, v)
 		v.say("in flight")
 		v.say("held")
-		first.leave()
+		first.leave(t)
 		assert.EqualValues(t, 2, h.Counters()["tap_frames_abandoned"])
 
 		late := v.emit
@@ -178,7 +178,7 @@ func TestOnlyOneGetsTheLastPlace(t *testing.T) {
 		assert.Equal(t, codes.ResourceExhausted, status.Code(err))
 		assert.ErrorContains(t, err, "256")
 
-		first.leave()
+		first.leave(t)
 		assert.Empty(t, listen(t, h, v).end, "its place is free again")
 	})
 }
