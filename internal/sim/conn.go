@@ -47,6 +47,7 @@ type conn struct {
 	subscriptions map[string]*subscription // by topic
 	channels      map[string]bool          // subscriptions that carry no book
 	sequence      uint64                   // Coinbase numbers every frame
+	subscribed    time.Time                // OKX: when it last held a subscription
 	unwrapped     bool                     // Binance's /ws path
 }
 

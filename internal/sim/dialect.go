@@ -43,9 +43,16 @@ type dialect struct {
 }
 
 var dialects = map[string]*dialect{
-	"binance":  &binance,
-	"coinbase": &coinbase,
-	"kraken":   &kraken,
+	"bebop":     &bebop,
+	"binance":   &binance,
+	"bitstamp":  &bitstamp,
+	"bybit":     &bybit,
+	"coinbase":  &coinbase,
+	"generic":   &generic,
+	"hashflow":  &hashflow,
+	"kraken":    &kraken,
+	"liquorice": &liquorice,
+	"okx":       &okx,
 }
 
 // Kinds lists the venues that can be simulated.

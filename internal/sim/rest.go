@@ -38,6 +38,10 @@ func htmlError(status int) *reply {
 	return replyf(status, page, status, http.StatusText(status)).with("Content-Type", "text/html")
 }
 
+func textError(status int, text string) *reply {
+	return replyf(status, "%s", text).with("Content-Type", "text/plain; charset=utf-8")
+}
+
 func (p *reply) with(name, value string) *reply {
 	p.header.Set(name, value)
 	return p

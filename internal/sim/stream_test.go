@@ -14,6 +14,7 @@ import (
 type stream struct {
 	kind, subscribe    string
 	depth              int
+	whole              bool
 	snapshotPath       string // for a snapshot by REST
 	restPosition       string
 	marker, bids, asks string // gjson paths; only book messages have the marker
@@ -36,13 +37,35 @@ var streams = []stream{
 		snapshotPath: "/api/v3/depth?symbol=BTCUSD&limit=1000", restPosition: "lastUpdateId",
 		marker: "data.U", position: "data.u", bids: "data.b", asks: "data.a",
 	},
+	{
+		kind: "okx", subscribe: `{"op":"subscribe","args":[{"channel":"books","instId":"BTC-USD"}]}`,
+		marker: "action", position: "data.0.seqId", bids: "data.0.bids", asks: "data.0.asks",
+	},
+	{
+		kind: "bybit", subscribe: `{"op":"subscribe","args":["orderbook.50.BTCUSD"]}`, depth: 50,
+		marker: "cts", position: "data.u", bids: "data.b", asks: "data.a",
+	},
+	{
+		kind: "bitstamp", subscribe: `{"event":"bts:subscribe","data":{"channel":"diff_order_book_btcusd"}}`,
+		snapshotPath: "/api/v2/order_book/btcusd/?group=1", restPosition: "microtimestamp",
+		marker: "data.microtimestamp", position: "data.microtimestamp", bids: "data.bids", asks: "data.asks",
+	},
+	{
+		kind: "bitstamp", subscribe: `{"event":"bts:subscribe","data":{"channel":"order_book_btcusd"}}`, whole: true,
+		snapshotPath: "/api/v2/order_book/btcusd/?group=1", restPosition: "microtimestamp",
+		marker: "data.microtimestamp", position: "data.microtimestamp", bids: "data.bids", asks: "data.asks",
+	},
+	{
+		kind: "generic", subscribe: `{"subscribe":"BTC-USD"}`, whole: true,
+		marker: "result", position: "result.time", bids: "result.bids", asks: "result.asks",
+	},
 }
 
 func TestStreamsAndHistoryAgreeWithTheTruth(t *testing.T) {
 	for _, s := range streams {
 		t.Run(s.kind, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				v := start(t, Options{Kind: s.kind, Seed: 1, Levels: 40, History: time.Hour})
+				v := start(t, Options{Kind: s.kind, Seed: 1, Levels: 60, History: time.Hour})
 				c := dial(t, v)
 				c.send(s.subscribe)
 				synctest.Wait()
@@ -58,6 +81,9 @@ func TestStreamsAndHistoryAgreeWithTheTruth(t *testing.T) {
 				)
 				spell := func(b Book) string { return text(b.Bids, s.depth) + " | " + text(b.Asks, s.depth) }
 				follow := func(message gjson.Result, bidPath, askPath, position string) {
+					if s.whole {
+						book = mirror{}
+					}
 					book.apply(bids, message.Get(bidPath), s.depth)
 					book.apply(asks, message.Get(askPath), s.depth)
 					held := spell(Book{Bids: book[bids], Asks: book[asks]})

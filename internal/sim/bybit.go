@@ -1,0 +1,139 @@
+package sim
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const (
+	bybitMaxArgs       = 10
+	bybitMaxCharacters = 21_000 // of all topics on a connection
+)
+
+var bybitDepths = map[string]int{"1": 1, "50": 50, "200": 200, "1000": 1000}
+
+var bybit = dialect{
+	symbol:         joinedBy(""),
+	spell:          trimmed,
+	consecutiveIDs: true,
+	faults:         [][]FaultKind{exchangeFaults, {NoSnapshot, SnapshotBeforeAck, UnaskedSnapshot, SequenceReset}},
+	limits: limits{
+		handshakes: rate{most: 500, span: 5 * time.Minute},
+		idle:       10 * time.Minute,
+		rest:       []rate{{most: 600, span: 5 * time.Second}},
+		tooMany:    `{"retCode":10006,"retMsg":"Too many visits!","result":{}}`,
+		ban:        10 * time.Minute,
+		banStatus:  http.StatusForbidden,
+		banAtOnce:  true,
+	},
+	routes:   map[string]route{"/v5/market/instruments-info": listRoute(bybitInstruments)},
+	wsSuffix: "/v5/public/spot",
+	sockets:  []string{"/v5/public/spot"},
+	receive:  bybitReceive,
+	render:   bybitRender,
+	novelty:  func(c *conn) { c.sendf(`{"topic":"novelty.BTCUSDT","ts":1,"type":"snapshot","data":[{"b":7}]}`) },
+	pulse: func(c *conn) {
+		for _, s := range c.inOrder() {
+			if s.whole && time.Since(s.lastSent) >= 3*time.Second {
+				s.sendSnapshot(onSubscribe)
+			}
+		}
+	},
+	sample: func(m *market, depth int) (*subscription, string) {
+		return bybitSubscription(m, cmp.Or(depth, 200)), ""
+	},
+}
+
+func bybitSubscription(m *market, depth int) *subscription {
+	return &subscription{market: m, topic: fmt.Sprintf("orderbook.%d.%s", depth, m.symbol), depth: depth, whole: depth == 1}
+}
+
+func bybitReceive(c *conn, message []byte) {
+	var request struct {
+		ID   json.RawMessage `json:"req_id"`
+		Op   string
+		Args []string
+	}
+	answer := func(success bool, text string) []byte {
+		return fmt.Appendf(nil, `{"success":%t,"ret_msg":%s,"conn_id":"sim-%d",%s"op":%s}`,
+			success, quoted(text), c.serial, echo("req_id", request.ID), quoted(request.Op))
+	}
+	switch err := json.Unmarshal(message, &request); {
+	case err != nil:
+		c.sendf(`{"type":"error","ret_code":"400","ret_msg":"Invalid JSON!"}`)
+	case request.Op == "ping":
+		c.send(answer(true, "pong"))
+	case request.Op != "subscribe" && request.Op != "unsubscribe":
+		c.send(answer(false, "Invalid op"))
+	case len(request.Args) == 0:
+		c.send(answer(false, "args required!"))
+	case len(request.Args) > bybitMaxArgs:
+		c.venue.violation("args per request")
+		c.send(answer(false, "args size >10"))
+	case request.Op == "unsubscribe":
+		for _, topic := range request.Args {
+			c.unsubscribe(topic)
+		}
+		c.send(answer(true, "unsubscribe"))
+	default:
+		// A request for topics that are all held already gets no reply.
+		if added, refusal := bybitSubscribe(c, request.Args); refusal != "" {
+			c.send(answer(false, refusal))
+		} else if len(added) > 0 {
+			c.acknowledge(answer(true, "subscribe"), added...)
+		}
+	}
+}
+
+// bybitSubscribe takes all of the topics or none.
+func bybitSubscribe(c *conn, topics []string) (added []*subscription, refusal string) {
+	var wanted []*subscription
+	characters := 0
+	for topic := range c.subscriptions {
+		characters += len(topic)
+	}
+	for _, topic := range topics {
+		rest, isBook := strings.CutPrefix(topic, "orderbook.")
+		depth, symbol, _ := strings.Cut(rest, ".")
+		switch m := c.venue.listed(symbol); {
+		case !isBook || bybitDepths[depth] == 0:
+			return nil, "Invalid topic :[" + topic + "]"
+		case m == nil:
+			return nil, "Invalid symbol :[" + topic + "]"
+		case c.subscriptions[topic] == nil:
+			wanted = append(wanted, bybitSubscription(m, bybitDepths[depth]))
+			characters += len(topic)
+		}
+	}
+	if characters > bybitMaxCharacters {
+		c.venue.violation("topics per connection")
+		return nil, "args too long"
+	}
+	for _, s := range wanted {
+		if c.subscriptions[s.topic] == nil {
+			added = append(added, c.subscribe(s))
+		}
+	}
+	return added, ""
+}
+
+func bybitRender(s *subscription, u update) []byte {
+	return fmt.Appendf(nil, `{"topic":"%s","ts":%d,"type":"%s","data":{"s":"%s","b":[%s],"a":[%s],"u":%d,"seq":%d},"cts":%d}`,
+		s.topic, time.Now().UnixMilli(), u.kind("delta"), u.market.symbol,
+		pairLayout.list(u.rows[bids]), pairLayout.list(u.rows[asks]), u.at(u.id), 90e9+22*int64(u.version), u.stamp.UnixMilli())
+}
+
+func bybitInstruments(v *Venue, r *http.Request) *reply {
+	if r.URL.Query().Get("category") != "spot" {
+		return replyf(http.StatusOK, `{"retCode":10001,"retMsg":"Illegal category","result":{}}`)
+	}
+	return replyf(http.StatusOK, `{"retCode":0,"retMsg":"OK","result":{"category":"spot","list":[%s]}}`, commaList(v.listing(), func(m *market) string {
+		return fmt.Sprintf(`{"symbol":"%s","baseCoin":"%s","quoteCoin":"%s","status":"Trading",`+
+			`"lotSizeFilter":{"basePrecision":"%s","minOrderAmt":"5"},"priceFilter":{"tickSize":"%s"}}`,
+			m.symbol, m.base, m.quote, fixed(1, m.sizePlaces), fixed(1, m.pricePlaces))
+	}))
+}

@@ -1,0 +1,95 @@
+package sim
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+)
+
+// GenericSubscribe is the generic venue's subscribe text, as the configuration takes it.
+const GenericSubscribe = `{"subscribe":"{symbol}"}`
+
+var generic = dialect{
+	symbol:    joinedBy("-"),
+	spell:     trimmed,
+	stampUnit: time.Millisecond,
+	faults:    [][]FaultKind{commonFaults, socketFaults, restFaults, {Stall, NoSnapshot, StampsBack, StaleSnapshot, WrongCredentials}},
+	limits:    limits{tooMany: `{"error":"too many requests"}`},
+	authorize: func(v *Venue, r *http.Request) *reply {
+		if v.refuses(r.Header.Get("Authorization") == "Bearer "+v.opts.Key) {
+			return replyf(http.StatusUnauthorized, `{"error":"unauthorized"}`)
+		}
+		return nil
+	},
+	restSuffix: "/book/{symbol}",
+	routes:     map[string]route{"/book/{symbol}": genericPoll},
+	wsSuffix:   "/ws",
+	sockets:    []string{"/ws"},
+	receive:    genericReceive,
+	render:     func(s *subscription, u update) []byte { return genericBook(s.conn.venue, u) },
+	novelty:    func(c *conn) { c.sendf(`{"notice":"no book here"}`) },
+	pulse: func(c *conn) {
+		for _, s := range c.inOrder() {
+			if time.Since(s.lastSent) >= time.Second {
+				genericRepeat(s)
+			}
+		}
+	},
+	sample: func(m *market, depth int) (*subscription, string) {
+		return &subscription{market: m, topic: m.symbol, depth: depth, whole: true}, ""
+	},
+}
+
+// GenericPaths is the configuration's paths section for a generic venue with these options.
+func (o Options) GenericPaths() map[string]string {
+	paths := map[string]string{
+		"symbol": "result.symbol", "time": "result.time", "bids": "result.bids", "asks": "result.asks", "price": "0", "quantity": "1",
+	}
+	if o.ObjectLevels {
+		paths["price"], paths["quantity"] = "price", "size"
+	}
+	return paths
+}
+
+func genericBook(v *Venue, u update) []byte {
+	l := pairLayout
+	if v.opts.ObjectLevels {
+		l = layout{open: `{"price":`, beforeSize: `,"size":`, close: "}"}
+	}
+	l.bare = v.opts.BareNumbers
+	return fmt.Appendf(nil, `{"result":{"symbol":"%s","time":%d,"bids":[%s],"asks":[%s]}}`,
+		u.market.symbol, u.at(uint64(u.stamp.UnixMilli())), l.list(u.rows[bids]), l.list(u.rows[asks]))
+}
+
+// genericRepeat sends an unchanged book. This venue stamps the message, not the last change.
+func genericRepeat(s *subscription) {
+	s.market.restamp()
+	s.sendSnapshot(onSubscribe)
+}
+
+func genericReceive(c *conn, message []byte) {
+	var request struct{ Subscribe string }
+	if json.Unmarshal(message, &request) != nil || request.Subscribe == "" {
+		c.sendf(`{"error":"bad request"}`)
+		return
+	}
+	m := c.venue.listed(request.Subscribe)
+	if m == nil {
+		c.sendf(`{"error":%s}`, quoted("unknown symbol "+request.Subscribe))
+		return
+	}
+	c.unsubscribe(m.symbol)
+	c.sendf(`{"subscribed":"%s"}`, m.symbol)
+	genericRepeat(c.subscribe(&subscription{market: m, topic: m.symbol, whole: true}))
+}
+
+func genericPoll(v *Venue, r *http.Request) *reply {
+	m := v.listed(r.PathValue("symbol"))
+	if m == nil {
+		return replyf(http.StatusNotFound, `{"error":%s}`, quoted("unknown symbol "+r.PathValue("symbol")))
+	}
+	m.restamp()
+	u := v.wholeBook(m, 0, onRequest)
+	return replyf(http.StatusOK, "%s", genericBook(v, u)).spoiledBy(u.fault)
+}
