@@ -71,10 +71,6 @@ func (f field) natsURL() string {
 func (f field) postgresURL() string {
 	text := f.oneLine()
 	if text == "" {
-		// Taken as no database, an empty variable would have every node connect to every venue.
-		if f.given() && f.node.Value != "" {
-			f.fail("is empty; set the variable, or remove the key to run without a database")
-		}
 		return ""
 	}
 	if _, err := pgconn.ParseConfig(text); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -23,6 +24,9 @@ const (
 	maxNesting = 32
 )
 
+// oddSpace finds what a web page leaves in the indentation, or after a key.
+var oddSpace = regexp.MustCompile(`^([ -]*|[^#"']*:)[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}]`)
+
 // document returns the root of the one YAML document in data, or nil after a fault.
 func (r *reader) document(data []byte) *yaml.Node {
 	if len(data) > maxFileSize {
@@ -36,12 +40,18 @@ func (r *reader) document(data []byte) *yaml.Node {
 			r.fail(place{line: i + 1}, "is not text in UTF-8 or UTF-16; save the file as UTF-8")
 			return nil
 		}
+		if oddSpace.MatchString(line) {
+			r.fail(place{line: i + 1}, "has a no-break or wide space, which YAML takes for a letter; retype the line's spaces")
+		}
+	}
+	if len(r.faults) > 0 {
+		return nil
 	}
 	roots, err := parseYAML(jsonToYAML(text))
 	switch {
 	case err != nil:
 		line := firstLineWith(err, lines)
-		r.fail(place{line: line}, "is not valid YAML: %s", explainSyntax(err, lines[line-1]))
+		r.fail(place{line: line}, "is not valid YAML: %s", explainSyntax(err, lines[:line]))
 	case len(roots) == 0:
 		r.fail(place{line: 1, path: "venues"}, "is required, and the file is empty; `aggregator init` writes one to begin from")
 	case len(roots) > 1:
@@ -121,14 +131,21 @@ func firstLineWith(err error, lines []string) int {
 var (
 	syntaxPrefix     = regexp.MustCompile(`^yaml: (line \d+: )?`)
 	tabbedIndent     = regexp.MustCompile(`^[ -]*\t`)
+	slashComment     = regexp.MustCompile(`^[^#]*(^|\s)/[/*]`)
 	unquotedVariable = regexp.MustCompile(`[\[{,][^"']*\$\{`)
 )
 
-func explainSyntax(err error, line string) string {
+// explainSyntax names the cause of err, which showed in the last of lines.
+func explainSyntax(err error, lines []string) string {
+	line := lines[len(lines)-1]
 	problem := syntaxPrefix.ReplaceAllString(err.Error(), "")
 	switch {
 	case strings.HasPrefix(problem, "unknown anchor"): // The parser quotes it, and it may be a password.
 		return "an alias names no anchor above it; quote a value that begins with *"
+	case strings.HasPrefix(strings.TrimSpace(line), "```"):
+		return "the line is a Markdown fence; remove it"
+	case slices.ContainsFunc(lines, slashComment.MatchString):
+		return "// and /* begin no comment here; use #"
 	case tabbedIndent.MatchString(line):
 		return "the line is indented with a tab; use spaces"
 	case unquotedVariable.MatchString(line):

@@ -57,6 +57,9 @@ func (f field) text() string {
 		f.fail("is longer than 64 KiB; look for a quote that is not closed")
 	case len(unset) > 0:
 		f.fail("the environment has no %s; set it, or write $${ for a literal ${", strings.Join(unset, " and no "))
+	case strings.TrimSpace(text) == "" && strings.TrimSpace(f.node.Value) != "":
+		// Taken as the default, this could switch off client certificates or the database unseen.
+		f.fail("is left empty by the environment; give the variable a value, or remove the key")
 	}
 	if f.failed() {
 		return ""

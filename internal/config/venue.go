@@ -63,10 +63,10 @@ func readVenue(e entry, kinds map[string]Kind, connects bool) Venue {
 		MaxLag:      s.get("max_lag").duration(0, 100*time.Millisecond),
 		Interval:    s.get("interval").duration(0, 10*time.Millisecond),
 		MaxFailures: s.get("max_failures").integer(0, 0, math.MaxInt32),
-		Chain:       strings.ToLower(s.get("chain").oneLine()),
+		Chain:       strings.ToLower(s.get("chain").label("")),
 		Tokens:      readTokens(s.get("tokens")),
 		Gasless:     s.get("gasless").boolean(),
-		ExpiryType:  strings.ToLower(s.get("expiry_type").oneLine()),
+		ExpiryType:  strings.ToLower(s.get("expiry_type").label("")),
 		Paths:       readPaths(s.get("paths")),
 	}
 	v.readAccess(s)
