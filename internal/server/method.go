@@ -1,0 +1,105 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"runtime/debug"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+)
+
+var errPanicked = status.Error(codes.Internal, "the call failed; the service's log says why")
+
+// method is what surrounds the handler of one RPC: admission, telemetry, and a net for panics.
+type method struct {
+	*Server
+	need     role
+	observer *observer
+}
+
+func (m *method) unary(handler grpc.MethodHandler) grpc.MethodHandler {
+	return func(impl any, ctx context.Context, decode func(any) error, next grpc.UnaryServerInterceptor) (_ any, err error) {
+		start := time.Now()
+		defer func() { m.observer.callEnded(ctx, start, err) }()
+		if err := m.access.policy().check(header(ctx, "authorization"), m.need); err != nil {
+			return nil, m.counts.refusal(err)
+		}
+		ctx = withHTTPCaller(ctx)
+		if m.need != anyone { // Traces are no place for probes, nor for strangers to fill.
+			ctx = m.observer.startSpan(ctx)
+			defer func() { endSpan(ctx, err) }()
+		}
+		defer m.contain(ctx, &err)
+		return handler(impl, ctx, func(request any) error { return m.counts.received(decode(request)) }, next)
+	}
+}
+
+func (m *method) stream(handler grpc.StreamHandler) grpc.StreamHandler {
+	return func(impl any, stream grpc.ServerStream) (err error) {
+		ctx, cancel := context.WithCancelCause(withHTTPCaller(stream.Context()))
+		defer cancel(nil)
+		m.observer.streamBegan(ctx)
+		defer func() { m.observer.streamEnded(ctx, err) }()
+
+		g := &grant{header(ctx, "authorization"), m.need, cancel}
+		if err := m.access.hold(g); err != nil {
+			return m.counts.refusal(err)
+		}
+		defer m.access.release(g)
+		if m.need != anyone {
+			// An open span is never exported, so this one only marks the stream's start.
+			ctx = m.observer.startSpan(ctx)
+			endSpan(ctx, nil)
+		}
+		defer m.contain(ctx, &err)
+		err = handler(impl, &admittedStream{stream, ctx, &m.counts})
+		return cmp.Or(revoked(ctx), err)
+	}
+}
+
+// contain makes a panic cost one call.
+func (m *method) contain(ctx context.Context, err *error) {
+	if v := recover(); v != nil {
+		m.counts.panicked.Add(1)
+		m.log.ErrorContext(ctx, "a call panicked", "method", m.observer.method, "panic", v, "stack", string(debug.Stack()))
+		*err = errPanicked
+	}
+}
+
+// admittedStream is a stream whose context ends, and which sends no more, once its token is revoked.
+type admittedStream struct {
+	grpc.ServerStream
+	ctx    context.Context
+	counts *counters
+}
+
+func (s *admittedStream) Context() context.Context { return s.ctx }
+
+func (s *admittedStream) RecvMsg(m any) error { return s.counts.received(s.ServerStream.RecvMsg(m)) }
+
+func (s *admittedStream) SendMsg(m any) error {
+	if err := revoked(s.ctx); err != nil {
+		return err
+	}
+	return s.ServerStream.SendMsg(m)
+}
+
+// received counts the outcome of reading a request, and passes it on.
+func (c *counters) received(err error) error {
+	if status.Code(err) == codes.ResourceExhausted {
+		c.tooLarge.Add(1)
+	}
+	return err
+}
+
+// header returns the first value that the caller sent for a lower-case key.
+func header(ctx context.Context, key string) string {
+	if values := metadata.ValueFromIncomingContext(ctx, key); len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}

@@ -1,0 +1,108 @@
+package server
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"os"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/aggregator/aggregator/internal/config"
+)
+
+// role is what a caller may do. Each includes those before it.
+type role int
+
+const (
+	anyone role = iota
+	reader
+	operator
+)
+
+var (
+	errNoToken     = status.Error(codes.Unauthenticated, `a token is needed: send "Authorization: Bearer TOKEN"`)
+	errWrongToken  = status.Error(codes.Unauthenticated, "the token is not valid")
+	errNotOperator = status.Error(codes.PermissionDenied, "this needs an operator token")
+)
+
+// policy is the certificates and tokens of one configuration. It never changes.
+type policy struct {
+	tls    *tls.Config // Nil without TLS.
+	tokens []token
+}
+
+// token holds a digest, so that comparing takes the same time whatever the secret's length.
+type token struct {
+	digest [sha256.Size]byte
+	role   role
+}
+
+func newPolicy(files config.TLS, auth config.Auth) (*policy, error) {
+	p := new(policy)
+	for _, secret := range auth.ReadTokens {
+		p.tokens = append(p.tokens, token{sha256.Sum256([]byte(secret)), reader})
+	}
+	for _, secret := range auth.OperatorTokens {
+		p.tokens = append(p.tokens, token{sha256.Sum256([]byte(secret)), operator})
+	}
+	if files == (config.TLS{}) {
+		return p, nil
+	}
+	var err error
+	p.tls, err = loadTLS(files)
+	return p, err
+}
+
+func loadTLS(files config.TLS) (*tls.Config, error) {
+	cert, err := tls.LoadX509KeyPair(files.CertFile, files.KeyFile)
+	if err != nil {
+		return nil, fmt.Errorf("listen.tls: cert_file %q with key_file %q: %w", files.CertFile, files.KeyFile, err)
+	}
+	c := &tls.Config{
+		Certificates: []tls.Certificate{cert},
+		MinVersion:   tls.VersionTLS12,
+		// A resumed session would go on trusting what a reload has replaced.
+		SessionTicketsDisabled: true,
+	}
+	if files.ClientCAFile == "" {
+		return c, nil
+	}
+	authorities, err := os.ReadFile(files.ClientCAFile)
+	if err != nil {
+		return nil, fmt.Errorf("listen.tls.client_ca_file: %w", err)
+	}
+	c.ClientAuth, c.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
+	if !c.ClientCAs.AppendCertsFromPEM(authorities) {
+		return nil, fmt.Errorf("listen.tls.client_ca_file: %s holds no PEM certificate", files.ClientCAFile)
+	}
+	return c, nil
+}
+
+func (p *policy) needsToken() bool { return len(p.tokens) > 0 }
+
+// check returns the status that refuses an Authorization header, or nil if it grants the role needed.
+func (p *policy) check(authorization string, need role) error {
+	if need == anyone || !p.needsToken() {
+		return nil
+	}
+	scheme, secret, _ := strings.Cut(authorization, " ")
+	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
+		return errNoToken
+	}
+	digest, granted := sha256.Sum256([]byte(secret)), int(anyone)
+	for _, t := range p.tokens { // Operators come last, so a token in both lists is an operator's.
+		granted = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(digest[:], t.digest[:]), int(t.role), granted)
+	}
+	switch {
+	case role(granted) == anyone:
+		return errWrongToken
+	case role(granted) < need:
+		return errNotOperator
+	}
+	return nil
+}
