@@ -41,6 +41,7 @@ func tryDial(t *testing.T, v *Venue) (client, int) {
 	require.NotNil(t, response, "dial: %v", err)
 	require.NoError(t, response.Body.Close())
 	if err == nil {
+		socket.EnableWriteCompression(false)
 		t.Cleanup(func() { socket.Close() })
 	}
 	return client{socket, t}, response.StatusCode

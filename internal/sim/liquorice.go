@@ -55,6 +55,12 @@ func liquoriceAuthorize(v *Venue, r *http.Request) *reply {
 }
 
 func liquoriceLevels(v *Venue, _ *http.Request) *reply {
+	// Ladders expire after 30 s, so makers publish again even if nothing changed.
+	for _, m := range v.markets {
+		if time.Since(m.stamp) >= 20*time.Second {
+			m.restamp()
+		}
+	}
 	byMaker, fault := v.poll(liquoriceStyle, func(l Level) row {
 		return row{l.Price.StringFixed(-l.Price.Exponent()), l.Quantity.StringFixed(18)}
 	})
