@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -17,7 +18,9 @@ import (
 )
 
 const (
-	maxFileSize = 1 << 20
+	maxFileSize     = 1 << 20
+	maxSearchedSize = 64 << 10
+
 	// Aliases can make a small file stand for a huge or endless one, so these count through them.
 	maxNodes   = 200_000
 	maxText    = 8 << 20
@@ -120,8 +123,13 @@ func parseYAML(text string) ([]*yaml.Node, error) {
 }
 
 // firstLineWith finds how many lines it takes to cause err. The parser's own number is often that
-// of the enclosing block, or missing.
+// of the enclosing block, or missing, but has to do for a file too long to parse many times.
 func firstLineWith(err error, lines []string) int {
+	if len(strings.Join(lines, "")) > maxSearchedSize {
+		var line int
+		_, _ = fmt.Sscanf(err.Error(), "yaml: line %d:", &line) // With no number, line 1 will do.
+		return min(max(line, 1), len(lines))
+	}
 	return 1 + sort.Search(len(lines)-1, func(i int) bool {
 		_, got := parseYAML(strings.Join(lines[:i+1], ""))
 		return got != nil && got.Error() == err.Error()
@@ -150,7 +158,7 @@ func explainSyntax(err error, lines []string) string {
 		return "the line is indented with a tab; use spaces"
 	case unquotedVariable.MatchString(line):
 		return `${NAME} needs quotes inside [ ] and { }; write "${NAME}"`
-	case strings.Contains(problem, "escape"), strings.Contains(problem, "hexdecimal"): //nolint:misspell // The parser's spelling.
+	case strings.Contains(problem, "escape"), strings.Contains(problem, "hexdecimal"):
 		return `a backslash inside "double quotes" begins an escape; use 'single quotes'`
 	}
 	return problem + "; check the indentation, colons, commas and quotes here and just above"

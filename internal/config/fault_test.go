@@ -67,6 +67,7 @@ func TestOneMistakeOneFault(t *testing.T) {
 		{oneVenue + "log:\u00a0{}", ":2: has a no-break or wide space"},
 		{"```yaml\n" + oneVenue, ":1: is not valid YAML: the line is a Markdown fence"},
 		{"{\n// note\n\"log\": {}\n}", "begin no comment here"},
+		{strings.Repeat("\n", 70_000) + "a: b: c\n", ":70001: is not valid YAML"},
 		{bomb + oneVenue, "once its aliases are followed"},
 		{"venues: &v {<<: *v}", "once its aliases are followed"},
 		{okx("fee_bps: 1\n   depth: 5\nlog: {}"), ":5: is not valid YAML"},
@@ -165,20 +166,20 @@ func TestOneMistakeOneFault(t *testing.T) {
 }
 
 func TestKindCheck(t *testing.T) {
-	t.Setenv("CHAIN", `Hunter"2`)
+	t.Setenv("CHAIN", "Hunter2")
 	opts := config.Options{Kinds: map[string]config.Kind{"maker": {
 		Keys: []string{"chain", "key", "paths"},
 		Check: func(v config.Venue) error {
 			return errors.Join(
 				&config.KeyError{Key: "chain", Err: fmt.Errorf("%q is unknown", v.Chain)},
 				&config.KeyError{Key: "paths.bids", Err: errors.New("is required")},
-				fmt.Errorf("%s is refused", v.Key),
+				fmt.Errorf("%q is refused", v.Key),
 			)
 		},
 	}}}
-	const text = "venues:\n  maker:\n    instruments: [A-B]\n    key: swordfish\n    chain: ${CHAIN}\n    paths: {asks: a}\n"
+	const text = "venues:\n  maker:\n    instruments: [A-B]\n    key: sword\\fish\n    chain: ${CHAIN}\n    paths: {asks: a}\n"
 	assert.Equal(t, []string{
-		`c.yaml:2: venues.maker: [hidden] is refused`,
+		`c.yaml:2: venues.maker: "[hidden]" is refused`,
 		`c.yaml:5: venues.maker.chain: "${CHAIN}" is unknown`,
 		`c.yaml:6: venues.maker.paths.bids: is required`,
 	}, faults(t, text, opts))
