@@ -1,6 +1,10 @@
 package pricing
 
-import "github.com/aggregator/aggregator/book"
+import (
+	"slices"
+
+	"github.com/aggregator/aggregator/book"
+)
 
 // Level is all that the sources offer at one price, before fees.
 type Level struct {
@@ -51,7 +55,7 @@ func (v View) Levels(side book.Side, depth int) []Level {
 				h.level, h.open = l.top.Next()
 			}
 		}
-		level.Shares, shares = shares[:len(shares):len(shares)], shares[len(shares):]
+		level.Shares, shares = slices.Clip(shares), shares[len(shares):]
 		levels = append(levels, level)
 	}
 	return levels

@@ -132,7 +132,8 @@ func (s *sweep) advance(l *lane) {
 	if l.leftOut || !s.limit.IsZero() && better(s.side, s.limit, l.level.Price) {
 		l.open = false
 	}
-	l.net = widen(l.level.Price).times(l.factor)
+	l.net.set(l.level.Price)
+	l.net.setTimes(&l.net, l.factor)
 }
 
 // prefers reports whether the taker likes the net price or total a better than b.
@@ -154,9 +155,10 @@ func (s *sweep) best(lanes []lane) (best *lane) {
 
 // take moves as much of a lane's level as is still wanted into its share, unless that is nothing.
 func (s *sweep) take(l *lane) bool {
-	quantity := widen(l.level.Quantity)
-	value := product(l.level.Price, l.level.Quantity)
-	total := value.times(l.factor)
+	var quantity, value, total wide
+	quantity.set(l.level.Quantity)
+	value.setProduct(l.level.Price, &quantity)
+	total.setTimes(&value, l.factor)
 	used := &quantity
 	if s.byTotal {
 		used = &total
@@ -168,10 +170,9 @@ func (s *sweep) take(l *lane) bool {
 		if quantity.isZero() {
 			return false
 		}
-		part, _ := book.FromUnits(quantity[1], quantity[0]) // in range, as it is part of a level
-		value = product(l.level.Price, part)
-		total = value.times(l.factor)
-		*used = s.left
+		value.setProduct(l.level.Price, &quantity)
+		total.setTimes(&value, l.factor)
+		*used = s.left // a total is met exactly, however its quantity was rounded
 	}
 	s.left.sub(used)
 	l.base.add(&quantity)

@@ -12,9 +12,14 @@ type wide [words]uint64
 
 const words = 5
 
-func widen(n book.Number) wide {
+func widen(n book.Number) (x wide) {
+	x.set(n)
+	return x
+}
+
+func (x *wide) set(n book.Number) {
 	hi, lo := n.Units()
-	return wide{lo, hi}
+	x[0], x[1], x[2], x[3], x[4] = lo, hi, 0, 0, 0
 }
 
 // length returns the number of words up to the highest that is not zero.
@@ -80,24 +85,29 @@ func mulAdd(a, b, c, d uint64) (hi, lo uint64) {
 }
 
 // times returns x×m.
-func (x wide) times(m uint64) wide {
-	var carry uint64
-	for i := range x {
-		carry, x[i] = mulAdd(x[i], m, carry, 0)
-	}
-	return x
+func (x wide) times(m uint64) (z wide) {
+	z.setTimes(&x, m)
+	return z
 }
 
-// product returns a×b.
-func product(a, b book.Number) (z wide) {
-	a1, a0 := a.Units()
-	b1, b0 := b.Units()
+// setTimes sets x to y×m. The sweep uses these setters, as copying a result costs more than working it out.
+func (x *wide) setTimes(y *wide, m uint64) {
 	var carry uint64
-	carry, z[0] = bits.Mul64(a0, b0)
-	z[2], z[1] = mulAdd(a1, b0, carry, 0)
-	carry, z[1] = mulAdd(a0, b1, z[1], 0)
-	z[3], z[2] = mulAdd(a1, b1, z[2], carry)
-	return z
+	carry, x[0] = bits.Mul64(y[0], m)
+	carry, x[1] = mulAdd(y[1], m, carry, 0)
+	carry, x[2] = mulAdd(y[2], m, carry, 0)
+	carry, x[3] = mulAdd(y[3], m, carry, 0)
+	x[4] = y[4]*m + carry
+}
+
+// setProduct sets x to n×y, for a y of at most two words.
+func (x *wide) setProduct(n book.Number, y *wide) {
+	hi, lo := n.Units()
+	carry, z0 := bits.Mul64(lo, y[0])
+	z2, z1 := mulAdd(hi, y[0], carry, 0)
+	carry, z1 = mulAdd(lo, y[1], z1, 0)
+	z3, z2 := mulAdd(hi, y[1], z2, carry)
+	x[0], x[1], x[2], x[3], x[4] = z0, z1, z2, z3, 0
 }
 
 // shrink sets x to x/d, rounded down, and returns the remainder.

@@ -1,0 +1,52 @@
+package pricing_test
+
+import (
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/pricing"
+)
+
+func Example() {
+	// A program would load these snapshots from its feeds' cells.
+	offering := func(price, quantity string) book.Snapshot {
+		p, _ := book.Parse([]byte(price), book.Exact)
+		q, _ := book.Parse([]byte(quantity), book.Exact)
+		asks := book.Book{}.Apply(nil, []book.Level{{Price: p, Quantity: q}})
+		return book.NewSnapshot([]string{"BTC-USD"}, 0).With(0, book.Serving(asks))
+	}
+	fee, err := pricing.NewFee(decimal.NewFromInt(40))
+	if err != nil {
+		log.Fatal(err)
+	}
+	venues := []pricing.Venue{
+		{Label: "east", Fee: fee, Snapshot: offering("65000", "5")},
+		{Label: "west", Snapshot: offering("65100", "1.5")},
+		{Label: "north", Snapshot: book.Unavailable(book.Disconnected, "connection reset")},
+	}
+
+	view, err := pricing.Select(venues, "BTC-USD", pricing.Selection{MinVenues: 2}, time.Now())
+	if err != nil {
+		log.Fatal(err)
+	}
+	quote, err := view.Quote(pricing.Order{Side: pricing.Buy, Base: decimal.NewFromInt(2)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("pay", quote.Total.Decimal().StringFixed(2), "at", quote.AveragePrice)
+	for _, leg := range quote.Legs {
+		fmt.Println(leg.Base, "from", leg.Source.Venue)
+	}
+	for _, e := range quote.Excluded {
+		fmt.Println(e.Venue, "is", e.Reason)
+	}
+	// Output:
+	// pay 130280.00 at 65140
+	// 1.5 from west
+	// 0.5 from east
+	// north is disconnected
+}

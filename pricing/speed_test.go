@@ -1,0 +1,181 @@
+package pricing_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shopspring/decimal"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/aggregator/aggregator/pricing"
+)
+
+// contest is one order over six venues, held both as snapshots and as plain decimals.
+// The order takes ten levels, and each venue alone needs ten too.
+type contest struct {
+	venues    []pricing.Venue
+	selection pricing.Selection
+	order     pricing.Order
+	plain     []plainVenue
+}
+
+func newContest(depth int) *contest {
+	c := &contest{
+		selection: pricing.Selection{MaxDeviation: must(pricing.NewDeviation(dec("500")))},
+		order:     pricing.Order{Side: pricing.Buy, Base: dec("2.4")},
+	}
+	for v := range int64(6) {
+		fee := decimal.New(100+v, -1)
+		plain := plainVenue{label: fmt.Sprint("venue", v), rate: fee.Shift(-4)}
+		var asks strings.Builder
+		for i := range int64(depth) {
+			level := plainLevel{decimal.New(6508367-50*v+37*i, -2), decimal.New(25000001+1013*(i%7)+v, -8)}
+			plain.asks = append(plain.asks, level)
+			fmt.Fprintf(&asks, "%s@%s ", level.quantity, level.price)
+		}
+		plain.bid = plain.asks[0].price.Sub(dec("0.01"))
+		c.plain = append(c.plain, plain)
+		c.venues = append(c.venues, venue(plain.label, fee.String(), bookOf("1@"+plain.bid.String(), asks.String())))
+	}
+	return c
+}
+
+func (c *contest) quote() pricing.Quote {
+	return must(must(pricing.Select(c.venues, instrument, c.selection, now)).Quote(c.order))
+}
+
+type plainLevel struct{ price, quantity decimal.Decimal }
+
+type plainVenue struct {
+	label     string
+	rate, bid decimal.Decimal
+	asks      []plainLevel
+}
+
+type plainLeg struct {
+	next                                 int
+	factor, net, base, total, fee, worst decimal.Decimal
+}
+
+type plainQuote struct {
+	levels                              int
+	total, fee, best, average, slippage decimal.Decimal
+	legs                                []plainLeg
+	single                              *plainQuote
+}
+
+// plainQuote is the baseline: the same outlier check, sweep and best single venue, in decimals.
+// It has the easier job, with its levels already in slices, and no ages, limits or minimums.
+func (c *contest) plainQuote() plainQuote {
+	half := decimal.New(5, -1)
+	mids := make([]decimal.Decimal, len(c.plain))
+	for i, v := range c.plain {
+		mids[i] = v.bid.Add(v.asks[0].price).Mul(half)
+	}
+	sorted := slices.SortedFunc(slices.Values(mids), decimal.Decimal.Cmp)
+	median := sorted[len(sorted)/2].Add(sorted[(len(sorted)-1)/2]).Mul(half)
+	allowed := median.Mul(decimal.New(5, -2))
+	var venues []plainVenue
+	for i, v := range c.plain {
+		if mids[i].Sub(median).Abs().LessThanOrEqual(allowed) {
+			venues = append(venues, v)
+		}
+	}
+
+	q := plainSweep(venues, c.order.Base)
+	q.average = q.total.DivRound(c.order.Base, 18)
+	q.slippage = q.average.Sub(q.best).Shift(4).DivRound(q.best, 2)
+	for i := range venues {
+		if single := plainSweep(venues[i:i+1], c.order.Base); q.single == nil || single.total.LessThan(q.single.total) {
+			q.single = &single
+		}
+	}
+	return q
+}
+
+func plainSweep(venues []plainVenue, left decimal.Decimal) plainQuote {
+	q := plainQuote{legs: make([]plainLeg, len(venues))}
+	for i, v := range venues {
+		q.legs[i].factor = decimal.New(1, 0).Add(v.rate)
+		q.legs[i].net = v.asks[0].price.Mul(q.legs[i].factor)
+	}
+	for ; left.IsPositive(); q.levels++ {
+		best := 0
+		for i := 1; i < len(venues); i++ {
+			if q.legs[i].net.LessThan(q.legs[best].net) {
+				best = i
+			}
+		}
+		leg, v := &q.legs[best], &venues[best]
+		if q.levels == 0 {
+			q.best = leg.net
+		}
+		level := v.asks[leg.next]
+		quantity := decimal.Min(left, level.quantity)
+		left = left.Sub(quantity)
+		leg.base, leg.total, leg.worst = leg.base.Add(quantity), leg.total.Add(level.price.Mul(quantity)), level.price
+		leg.next++
+		leg.net = v.asks[leg.next].price.Mul(leg.factor)
+	}
+	for i := range q.legs {
+		leg := &q.legs[i]
+		leg.fee = leg.total.Mul(venues[i].rate)
+		leg.total = leg.total.Add(leg.fee)
+		q.total, q.fee = q.total.Add(leg.total), q.fee.Add(leg.fee)
+	}
+	return q
+}
+
+func TestTheBaselineDoesTheSameWork(t *testing.T) {
+	c := newContest(20)
+	ours, plain := c.quote(), c.plainQuote()
+	require.Equal(t, 10, plain.levels)
+	assert.Len(t, ours.Legs, 6)
+	assert.Equal(t,
+		fmt.Sprint(plain.total, plain.fee, plain.slippage, plain.single.total),
+		fmt.Sprint(ours.Total, ours.Fee, ours.SlippageBps, ours.BestSingle.Total))
+}
+
+func TestQuoteAllocatesLittleHoweverManyLevelsItTakes(t *testing.T) {
+	c := newContest(500)
+	for _, size := range []string{"2.4", "100.1"} {
+		c.order.Base = dec(size)
+		assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { c.quote() }), 7.0, "the sources, the legs, and five to read the size")
+	}
+	total := c.quote().Total
+	assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { _ = total.String() }), 1.0)
+}
+
+// BenchmarkQuote reports medians of interleaved rounds; x-plain is how many times as fast as the baseline.
+func BenchmarkQuote(b *testing.B) {
+	for _, depth := range []int{100, 20_000} {
+		b.Run(fmt.Sprint("depth=", depth), func(b *testing.B) {
+			c := newContest(depth)
+			var ours, plain, ratios []float64
+			for b.Loop() {
+				o, p := timeEach(2000, func() { c.quote() }), timeEach(200, func() { c.plainQuote() })
+				ours, plain, ratios = append(ours, o), append(plain, p), append(ratios, p/o)
+			}
+			b.ReportMetric(medianOf(ours), "ns/op")
+			b.ReportMetric(medianOf(plain), "plain-ns/op")
+			b.ReportMetric(medianOf(ratios), "x-plain")
+		})
+	}
+}
+
+func timeEach(calls int, call func()) float64 {
+	start := time.Now()
+	for range calls {
+		call()
+	}
+	return float64(time.Since(start)) / float64(calls)
+}
+
+func medianOf(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
+}

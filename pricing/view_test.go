@@ -1,0 +1,143 @@
+package pricing_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/pricing"
+)
+
+// quoting returns venues a, b, c… from pairs of sides.
+func quoting(sides ...string) (venues []pricing.Venue) {
+	for i := 0; i < len(sides); i += 2 {
+		venues = append(venues, venue(string(rune('a'+i/2)), "0", bookOf(sides[i], sides[i+1])))
+	}
+	return venues
+}
+
+func TestOutliersAndTheReferencePrice(t *testing.T) {
+	tests := []struct {
+		name      string
+		venues    []pricing.Venue
+		excluded  []string
+		reference string
+	}{
+		{"the median is of the venues that remain", quoting("1@119", "1@121", "1@99", "1@101", "1@100", "1@102"), []string{"a outlier"}, "100.5"},
+		{"exactly the deviation is allowed", quoting("1@94", "1@96", "1@99", "1@101", "1@104", "1@106"), nil, "100"},
+		{"the least bit more is not", quoting("1@99", "1@101", "1@99", "1@101", "1@104", "1@106.000000000000000001"), []string{"c outlier"}, "100"},
+		{"two that disagree both go", quoting("1@99", "1@101", "1@119", "1@121"), []string{"a outlier", "b outlier"}, ""},
+		{"one side has no vote and is judged by its price", quoting("1@99", "1@101", "1@120", "", "", "1@120", "", "1@104"), []string{"b outlier", "c outlier"}, "100"},
+		{"an empty book is not judged", quoting("1@99", "1@101", "", ""), nil, "100"},
+		{"with no mid nobody is judged", quoting("1@1", "", "", "1@500"), nil, ""},
+		{"the median is exact", quoting("1@1", "1@1.000000000000000001", "1@0.99", "1@1.01"), nil, "1.00000000000000000025"},
+		{"the largest prices do not overflow", quoting("1@9e19", "1@"+largest), nil, "94999999999999999999.9999999999999999995"},
+		{"makers that cross still have a mid", []pricing.Venue{
+			venue("m", "0", maker("x", "0", "0", "1@102", "1@110"), maker("y", "0", "0", "1@80", "1@100")),
+		}, nil, "101"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			view, err := pricing.Select(tt.venues, instrument, pricing.Selection{MaxDeviation: must(pricing.NewDeviation(dec("500")))}, now)
+			assert.Equal(t, tt.excluded, reasons(view.Excluded))
+			assert.Len(t, view.Sources, len(tt.venues)-len(tt.excluded))
+			assert.Equal(t, len(view.Sources) == 0, err != nil)
+			got := ""
+			if reference, ok := view.ReferencePrice(); ok {
+				got = reference.String()
+			}
+			assert.Equal(t, tt.reference, got)
+		})
+	}
+}
+
+func TestMinVenuesCountsWhatTheOutlierCheckLeaves(t *testing.T) {
+	venues := quoting("1@99", "1@101", "1@99", "1@101", "1@199", "1@201")
+	selection := pricing.Selection{MinVenues: 3}
+	_, err := pricing.Select(venues, instrument, selection, now)
+	require.NoError(t, err)
+
+	selection.MaxDeviation = must(pricing.NewDeviation(dec("500")))
+	_, err = pricing.Select(venues, instrument, selection, now)
+	assert.ErrorIs(t, err, pricing.ErrTooFewVenues)
+	assert.ErrorContains(t, err, "2 of the 3 needed")
+}
+
+func TestFreshness(t *testing.T) {
+	// The book's own last message was 5s ago, and its connection confirmed it 2s ago.
+	market := book.Serving(bookOf("1@1", "1@2"))
+	market.Heard, market.Quiet = now.Add(-5*time.Second), time.Minute
+	venues := []pricing.Venue{
+		{Label: "b", Snapshot: snapshotOf(market).Hearing(0, now.Add(-2*time.Second))},
+		{Label: "c", Snapshot: book.Unavailable(book.Disconnected, "reset")},
+	}
+	served, stale := []string{"c disconnected"}, []string{"b stale", "c disconnected"}
+	tests := []struct {
+		name      string
+		selection pricing.Selection
+		later     time.Duration
+		want      []string
+	}{
+		{"as old as max_age", pricing.Selection{MaxAge: 2 * time.Second}, 0, served},
+		{"older than max_age", pricing.Selection{MaxAge: 2 * time.Second}, 1, stale},
+		{"max_age cannot loosen the venue's", pricing.Selection{MaxAge: time.Hour}, 8 * time.Second, stale},
+		{"heard within max_quiet", pricing.Selection{MaxQuiet: 5 * time.Second}, -1, served},
+		{"quiet for max_quiet, though confirmed", pricing.Selection{MaxQuiet: 5 * time.Second}, 0, stale},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			view, _ := pricing.Select(venues, instrument, tt.selection, now.Add(tt.later))
+			assert.Equal(t, tt.want, reasons(view.Excluded))
+		})
+	}
+}
+
+func TestADetailOutlastsTimeAndPrices(t *testing.T) {
+	excluded := func(at time.Time, farAsk string) []pricing.Exclusion {
+		old := book.Serving(bookOf("", ""))
+		old.Heard = now.Add(-5 * time.Second)
+		venues := append(quoting("1@99", "1@101", "", farAsk), pricing.Venue{Label: "c", Snapshot: snapshotOf(old)})
+		selection := pricing.Selection{MaxAge: 3 * time.Second, MaxDeviation: must(pricing.NewDeviation(dec("500")))}
+		return must(pricing.Select(venues, instrument, selection, at)).Excluded
+	}
+	first := excluded(now, "1@200")
+	require.Equal(t, []string{"b outlier", "c stale"}, reasons(first))
+	assert.Equal(t, first, excluded(now.Add(time.Second), "1@300"))
+}
+
+func describeLevels(levels ...pricing.Level) (lines []string) {
+	for _, level := range levels {
+		line := fmt.Appendf(nil, "%s@%s", level.Quantity, level.Price)
+		for _, share := range level.Shares {
+			line = fmt.Appendf(line, " %s:%s", holder(share.Venue, share.Maker), share.Quantity)
+		}
+		lines = append(lines, string(line))
+	}
+	return lines
+}
+
+func TestMergedLevels(t *testing.T) {
+	makers := venue("m", "0", maker("y", "0", "0", "2@99", "9e19@101"), maker("x", "0", "0", "3@99 1@97", "9e19@101"))
+	both := viewOf(makers, venue("a", "80", bookOf("1@99 4@98", "5@100")))
+	assert.Equal(t, []string{"6@99 a:1 m/x:3 m/y:2", "4@98 a:4", "1@97 m/x:1"}, describeLevels(both.Levels(book.Bids, 100)...))
+	assert.Equal(t, []string{"5@100 a:5"}, describeLevels(both.Levels(book.Asks, 1)...))
+	assert.Empty(t, both.Levels(book.Asks, -1))
+
+	alone := viewOf(makers)
+	assert.Equal(t, []string{"180000000000000000000@101"}, describeLevels(alone.Levels(book.Asks, 5)...))
+	best, ok := alone.Sources[0].Best(book.Bids)
+	require.True(t, ok)
+	assert.Equal(t, []string{"5@99"}, describeLevels(best))
+}
+
+func TestOnlyDifferentVenuesCross(t *testing.T) {
+	crossing := venue("m", "0", maker("x", "0", "0", "1@102", ""), maker("y", "0", "0", "", "1@101"))
+	assert.False(t, viewOf(crossing, venue("a", "0", bookOf("1@100", "1@103"))).Crossed())
+	assert.False(t, viewOf(crossing, venue("a", "0", bookOf("", ""))).Crossed())
+	assert.True(t, viewOf(crossing, venue("a", "0", bookOf("1@100", "1@102"))).Crossed())
+	assert.True(t, viewOf(crossing, venue("a", "0", bookOf("1@101", "1@103"))).Crossed())
+}

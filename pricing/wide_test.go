@@ -1,0 +1,49 @@
+package pricing
+
+import (
+	"math"
+	"math/big"
+	"testing"
+
+	"github.com/shopspring/decimal"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+// anyWide favours the words at which long division has to correct its guess.
+var anyWide = rapid.Custom(func(t *rapid.T) (x wide) {
+	word := rapid.OneOf(rapid.Uint64(), rapid.SampledFrom([]uint64{0, 1, 1<<63 - 1, 1 << 63, math.MaxUint64 - 1, math.MaxUint64}))
+	copy(x[:], rapid.SliceOfN(word, 0, words).Draw(t, "words"))
+	return x
+})
+
+func bigOf(x wide) *big.Int {
+	z := new(big.Int)
+	for i, word := range x {
+		z.Add(z, new(big.Int).Lsh(new(big.Int).SetUint64(word), uint(64*i)))
+	}
+	return z
+}
+
+func TestDivisionAgreesWithBigInt(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for range 50 {
+			x, y := anyWide.Draw(t, "x"), anyWide.Filter(func(y wide) bool { return y != wide{} }).Draw(t, "y")
+			want, rest := new(big.Int).QuoRem(bigOf(x), bigOf(y), new(big.Int))
+			require.Equal(t, want.String(), bigOf(x.over(y, false)).String())
+			want.Add(want, big.NewInt(int64(rest.Sign())))
+			require.Equal(t, want.String(), bigOf(x.over(y, true)).String())
+		}
+	})
+}
+
+func TestAmountIsWrittenAsItsDecimal(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		x := anyWide.Draw(t, "units")
+		for places := range totalPlaces + 1 {
+			want := decimal.NewFromBigInt(bigOf(x), int32(-places)).String()
+			require.Equal(t, want, Amount{x, places}.String())
+			require.Equal(t, want, Amount{x, places}.Decimal().String())
+		}
+	})
+}
