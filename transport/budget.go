@@ -1,0 +1,78 @@
+package transport
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// Budget is what a client has spent of a venue's rate limits, and whether it was told to keep away.
+// Give the same one to every feed that talks to a venue from one address. The zero value is ready.
+type Budget struct {
+	once                      sync.Once
+	dials, messages, requests allowance
+}
+
+func (b *Budget) start(limits Limits) {
+	b.once.Do(func() {
+		b.dials.setRate(limits.Dials)
+		b.messages.setRate(limits.Messages)
+		b.requests.setRate(limits.Requests)
+	})
+}
+
+// allowance is a rate limit that can be paused.
+type allowance struct {
+	mu      sync.Mutex
+	limiter *rate.Limiter // nil for no limit
+	paused  time.Time
+}
+
+func (a *allowance) setRate(r Rate) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case r.Every <= 0:
+	case a.limiter == nil:
+		a.limiter = rate.NewLimiter(rate.Every(r.Every), max(1, r.Burst))
+	default:
+		a.limiter.SetLimit(rate.Every(r.Every))
+		a.limiter.SetBurst(max(1, r.Burst))
+	}
+}
+
+func (a *allowance) pause(until time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.paused = later(a.paused, until)
+}
+
+func (a *allowance) pausedUntil() time.Time {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.paused
+}
+
+// reserve spends weight, and returns how long to wait before using it.
+func (a *allowance) reserve(weight int) time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.limiter == nil {
+		return 0
+	}
+	return a.limiter.ReserveN(time.Now(), min(max(1, weight), a.limiter.Burst())).Delay()
+}
+
+// wait returns when weight may be used. A pause that begins meanwhile is sat out too.
+func (a *allowance) wait(ctx context.Context, weight int) error {
+	for {
+		if err := sleep(ctx, time.Until(a.pausedUntil())); err != nil {
+			return err
+		}
+		if err := sleep(ctx, a.reserve(weight)); err != nil || time.Until(a.pausedUntil()) <= 0 {
+			return err
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package transport
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aggregator/aggregator/book"
+)
+
+// Change collects what one message says about one book. A protocol fills it in whatever order the
+// message's keys come, and may reuse it after Reset.
+type Change struct {
+	Bids, Asks []book.Level
+	Position   uint64    // the venue's mark for the state after the change
+	Time       time.Time // the venue's stamp, if it gives one
+	// Err is the first thing that was wrong with the message. Then none of it is applied.
+	Err error
+}
+
+const (
+	// Room for a large update is kept between messages; room for a whole snapshot is not.
+	keptLevels = 4096
+	// A message is refused before its levels outgrow its own bytes by much.
+	maxChangeLevels = 2 * book.MaxLevels
+)
+
+var errTooManyLevels = fmt.Errorf("more than %d levels a side in one message", maxChangeLevels)
+
+// Add parses a level. Digits beyond the 18th place round against the taker.
+func (c *Change) Add(side book.Side, price, quantity []byte) {
+	levels, rounding := &c.Bids, book.Down
+	if side == book.Asks {
+		levels, rounding = &c.Asks, book.Up
+	}
+	p, badPrice := book.Parse(price, rounding)
+	q, badQuantity := book.Parse(quantity, book.Down)
+	switch {
+	case badPrice != nil:
+		c.Fail(fmt.Errorf("price %w", badPrice))
+	case badQuantity != nil:
+		c.Fail(fmt.Errorf("quantity %w", badQuantity))
+	case len(*levels) == maxChangeLevels:
+		c.Fail(errTooManyLevels)
+	case !p.IsZero():
+		*levels = append(*levels, book.Level{Price: p, Quantity: q})
+	case side == book.Asks && !q.IsZero(): // a bid of nothing is merely useless
+		c.Fail(errors.New("an ask at the price 0"))
+	}
+}
+
+// Fail spoils the change, unless it is spoilt already.
+func (c *Change) Fail(err error) {
+	if c.Err == nil {
+		c.Err = err
+	}
+}
+
+// Reset empties the change for the next message.
+func (c *Change) Reset() {
+	if cap(c.Bids)+cap(c.Asks) > keptLevels {
+		c.Bids, c.Asks = nil, nil
+	}
+	*c = Change{Bids: c.Bids[:0], Asks: c.Asks[:0]}
+}
+
+// Clone returns a copy to keep. Applying a change uses up its levels, so clone it first.
+func (c *Change) Clone() Change {
+	clone := *c
+	clone.Bids, clone.Asks = slices.Clone(c.Bids), slices.Clone(c.Asks)
+	return clone
+}

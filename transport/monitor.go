@@ -1,0 +1,114 @@
+package transport
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/aggregator/aggregator/book"
+)
+
+// Monitor watches a venue's feed, across its runs. The zero value is ready.
+// The feed's writer calls its functions, so they must not wait or call back into the feed.
+type Monitor struct {
+	// OnChange is told of every book that became live or was withdrawn, just after that was
+	// published. Unlike a reader of snapshots, it misses none.
+	OnChange func([]Transition)
+	// OnResync is told of each request for a lost book, with the reason that it was lost.
+	OnResync func(book.Reason)
+
+	messages, reconnects, resyncs, skipped atomic.Uint64
+
+	lag         atomic.Int64
+	traceID     atomic.Pointer[string]
+	nextAttempt atomic.Pointer[time.Time]
+	tap         atomic.Pointer[func(Traffic)]
+}
+
+// Transition is a book becoming live, being withdrawn, or staying away for another reason.
+type Transition struct {
+	Instrument string
+	Reason     book.Reason // zero for live
+	Detail     string
+	TraceID    string
+}
+
+// Stats are a monitor's figures.
+type Stats struct {
+	Messages    uint64
+	Reconnects  uint64
+	Resyncs     uint64
+	Skipped     uint64        // see Conn.Skip
+	Lag         time.Duration // of the last delta
+	TraceID     string        // of the newest connection or poll
+	NextAttempt time.Time     // zero unless something is backing off
+}
+
+// Stats returns the figures as they stand.
+func (m *Monitor) Stats() Stats {
+	stats := Stats{
+		Messages: m.messages.Load(), Reconnects: m.reconnects.Load(),
+		Resyncs: m.resyncs.Load(), Skipped: m.skipped.Load(), Lag: time.Duration(m.lag.Load()),
+	}
+	if id := m.traceID.Load(); id != nil {
+		stats.TraceID = *id
+	}
+	if next := m.nextAttempt.Load(); next != nil && time.Until(*next) > 0 {
+		stats.NextAttempt = *next
+	}
+	return stats
+}
+
+// Tap shows the venue's traffic to listen, in order and without secrets, until Tap(nil).
+// The listener must copy what it keeps. With none, a message costs one atomic load.
+func (m *Monitor) Tap(listen func(Traffic)) {
+	if listen == nil {
+		m.tap.Store(nil)
+		return
+	}
+	m.tap.Store(&listen)
+}
+
+func (m *Monitor) resync(reason book.Reason) {
+	m.resyncs.Add(1)
+	if m.OnResync != nil {
+		m.OnResync(reason)
+	}
+}
+
+// TrafficType says what a Traffic is. Its values are those of a recording's lines.
+type TrafficType string
+
+// What can happen on a connection.
+const (
+	TrafficOpen  TrafficType = "open"
+	TrafficSent  TrafficType = "sent"
+	TrafficFrame TrafficType = "frame"
+	TrafficReply TrafficType = "reply"
+	TrafficClose TrafficType = "close"
+)
+
+// Traffic is one thing that happened between a feed and its venue.
+type Traffic struct {
+	At     time.Time
+	Type   TrafficType
+	Conn   int    // zero for the instrument list, which belongs to no connection
+	URL    string // of an open or a reply
+	Status int    // of a reply
+	Data   []byte
+	Binary bool
+}
+
+func (w *writer) tap(t Traffic) {
+	listen := w.opts.Monitor.tap.Load()
+	if listen == nil {
+		return
+	}
+	t.At = w.clock
+	if len(w.venue.Secrets) > 0 {
+		t.URL = w.secrets.Replace(t.URL)
+		if !t.Binary { // changing a binary message's length would make it unreadable
+			t.Data = []byte(w.secrets.Replace(string(t.Data)))
+		}
+	}
+	(*listen)(t)
+}

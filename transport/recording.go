@@ -1,0 +1,204 @@
+package transport
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	recordingFormat  = "aggregator-recording"
+	recordingVersion = 1
+	maxHeaderLine    = 4 << 20
+	// A line holds at most one message, which escaping makes longer.
+	maxRecordedLine = 2 * maxMessage
+)
+
+// ErrTruncated ends the traffic of a recording that was cut off. What came before it is sound.
+var ErrTruncated = errors.New("the recording is cut off")
+
+// Header says what a recording is of.
+type Header struct {
+	Venue       string            `json:"venue"`
+	Kind        string            `json:"kind"`
+	Depth       int               `json:"depth,omitempty"`
+	Instruments map[string]string `json:"instruments"` // the venue's symbol for each name
+	// Settings is what else it takes to read the venue's messages. It holds no credential.
+	Settings map[string]string `json:"settings,omitempty"`
+}
+
+type headerLine struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	Header
+}
+
+type trafficLine struct {
+	At     time.Time   `json:"at"`
+	Type   TrafficType `json:"type"`
+	Conn   int         `json:"conn"`
+	URL    string      `json:"url,omitempty"`
+	Status int         `json:"status,omitempty"`
+	Text   string      `json:"text,omitempty"`
+	Base64 []byte      `json:"base64,omitempty"`
+}
+
+// Recorder writes a recording as JSON Lines.
+type Recorder struct{ lines *json.Encoder }
+
+// NewRecorder writes the header.
+func NewRecorder(w io.Writer, header Header) (*Recorder, error) {
+	lines := json.NewEncoder(w)
+	lines.SetEscapeHTML(false)
+	return &Recorder{lines}, lines.Encode(headerLine{recordingFormat, recordingVersion, header})
+}
+
+// Write adds one line.
+func (r *Recorder) Write(t Traffic) error {
+	line := trafficLine{At: t.At.UTC(), Type: t.Type, Conn: t.Conn, URL: t.URL, Status: t.Status}
+	if t.Binary || !utf8.Valid(t.Data) {
+		line.Base64 = t.Data
+	} else {
+		line.Text = string(t.Data)
+	}
+	return r.lines.Encode(line)
+}
+
+// Recording is a recording being read.
+type Recording struct {
+	Header Header
+	text   *bufio.Reader
+	line   int
+	close  func()
+}
+
+// ReadRecording reads the header. The content decides whether r is plain, gzip or zstd.
+func ReadRecording(r io.Reader) (*Recording, error) {
+	plain, closer, err := decompress(bufio.NewReader(r))
+	if err != nil {
+		return nil, err
+	}
+	utf8Text := transform.NewReader(plain, unicode.BOMOverride(transform.Nop))
+	rec := &Recording{text: bufio.NewReaderSize(utf8Text, 64<<10), close: closer}
+	if err := rec.readHeader(); err != nil {
+		rec.Close()
+		return nil, err
+	}
+	return rec, nil
+}
+
+func decompress(r *bufio.Reader) (io.Reader, func(), error) {
+	switch magic, _ := r.Peek(2); string(magic) {
+	case "\x1f\x8b":
+		plain, err := gzip.NewReader(r)
+		return plain, func() {}, err
+	case "\x28\xb5":
+		plain, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+		if err != nil {
+			return nil, nil, err
+		}
+		return plain, plain.Close, nil
+	default:
+		return r, func() {}, nil
+	}
+}
+
+func (r *Recording) readHeader() error {
+	text, err := r.nextLine(maxHeaderLine)
+	if len(text) == 0 && errors.Is(err, io.EOF) {
+		return errors.New("not a recording: the file is empty")
+	} else if len(text) == 0 {
+		return fmt.Errorf("not a recording: %w", err)
+	}
+	var header headerLine
+	switch err := json.Unmarshal(text, &header); {
+	case header.Format != recordingFormat:
+		return fmt.Errorf("not a recording: line %d is not a one-line JSON header with the format %q", r.line, recordingFormat)
+	case err != nil:
+		return fmt.Errorf("line %d: %w", r.line, err)
+	case header.Version != recordingVersion:
+		return fmt.Errorf("the recording has version %d, and this program reads version %d", header.Version, recordingVersion)
+	case header.Kind == "" || len(header.Instruments) == 0:
+		return fmt.Errorf("line %d: the header needs a kind and instruments", r.line)
+	}
+	r.Header = header.Header
+	return nil
+}
+
+// Traffic yields the lines after the header, once. It ends at the first error, which names the line.
+func (r *Recording) Traffic() iter.Seq2[Traffic, error] {
+	return func(yield func(Traffic, error) bool) {
+		for {
+			text, readErr := r.nextLine(maxRecordedLine)
+			if len(text) == 0 && errors.Is(readErr, io.EOF) {
+				return
+			}
+			t, err := parseTraffic(text)
+			switch {
+			case err == nil:
+			case errors.Is(readErr, io.EOF) || errors.Is(readErr, io.ErrUnexpectedEOF):
+				err = fmt.Errorf("line %d: %w", r.line, ErrTruncated)
+			case readErr != nil:
+				err = fmt.Errorf("line %d: %w", r.line, readErr)
+			default:
+				err = fmt.Errorf("line %d: %w", r.line, err)
+			}
+			if !yield(t, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Close frees the decompressor. It does not close the reader.
+func (r *Recording) Close() { r.close() }
+
+func parseTraffic(text []byte) (Traffic, error) {
+	var line trafficLine
+	if err := json.Unmarshal(text, &line); err != nil {
+		return Traffic{}, err
+	}
+	t := Traffic{At: line.At, Type: TrafficType(strings.ToLower(string(line.Type))), Conn: line.Conn, URL: line.URL, Status: line.Status}
+	if t.Data, t.Binary = line.Base64, line.Base64 != nil; !t.Binary {
+		t.Data = []byte(line.Text)
+	}
+	switch t.Type {
+	case TrafficOpen, TrafficSent, TrafficFrame, TrafficReply, TrafficClose:
+	default:
+		return t, fmt.Errorf("the type %.20q is none of open, sent, frame, reply and close", line.Type)
+	}
+	if t.At.IsZero() {
+		return t, errors.New(`"at" is missing`)
+	}
+	return t, nil
+}
+
+// nextLine returns the next line that is not blank. A line with no end comes with the reason.
+func (r *Recording) nextLine(limit int) ([]byte, error) {
+	var line []byte
+	for r.line++; ; {
+		piece, err := r.text.ReadSlice('\n')
+		if len(line)+len(piece) > limit {
+			return nil, fmt.Errorf("a line is longer than %d MiB", limit>>20)
+		}
+		if line = append(line, piece...); errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		if line = bytes.TrimSpace(line); len(line) > 0 || err != nil {
+			return line, err
+		}
+		r.line++
+	}
+}

@@ -1,0 +1,92 @@
+package transport
+
+import (
+	"errors"
+	"net/http"
+	"time"
+)
+
+// Venue describes how to talk to one venue. The packages under venues/ make them.
+type Venue struct {
+	// Symbol returns the venue's own spelling of an instrument.
+	Symbol func(base, quote string) (string, error)
+	// Open returns the protocol for a new connection, so there is never a state to reset.
+	Open func(*Conn) Protocol
+
+	// URL is the WebSocket's address. A venue without one is polled.
+	URL    string
+	Header http.Header
+	// Ping is a text message that the venue answers. PingFrames uses WebSocket pings instead.
+	// A venue that sends heartbeats unasked needs neither.
+	Ping       string
+	PingFrames bool
+
+	// Whole marks a venue whose every message or poll restates its books. Only a new one confirms
+	// a book, and a book outlives a lost connection until it expires.
+	Whole bool
+	// Depth is how many levels a side the venue is asked for; zero where it offers no choice.
+	Depth int
+
+	Catalog *Catalog
+	Limits  Limits
+	// Secrets are blanked wherever text leaves the feed: reasons, logs, spans and taps.
+	Secrets []string
+}
+
+// Endpoint is what an exchange lets its user choose. The zero value is the exchange's default.
+type Endpoint struct {
+	WSURL   string
+	RESTURL string // the origin
+	Depth   int    // levels a side, rounded up to what the exchange offers, or down to its most
+}
+
+// Instrument is a book to serve.
+type Instrument struct {
+	Name   string // BASE-QUOTE
+	Symbol string // the venue's spelling, where it is not the usual one
+}
+
+// Limits are what a venue allows one client. Zero values mean no limit.
+type Limits struct {
+	Books          int  // on one connection
+	Dials          Rate // for the venue
+	Messages       Rate // for the venue
+	SocketMessages Rate // on one connection; pings are not counted
+	Requests       Rate // for the venue, in Request.Weight
+	// Ban is how long to keep away after a refusal that names no time. The default is 30 seconds.
+	Ban time.Duration
+}
+
+// Rate allows Burst at once and one more Every so often, so at most Burst + t/Every in a time t.
+type Rate struct {
+	Every time.Duration
+	Burst int
+}
+
+// Protocol is one connection's side of a venue's wire protocol.
+type Protocol interface {
+	// Ask requests books, through Conn.Send or a Fetch. A polled venue is asked once for each poll.
+	// If no book comes within ten seconds of the request going out, it is asked for again.
+	Ask(need Need, subs []*Subscription)
+	// Receive handles one message, and keeps no reference to it. An error says that any of the
+	// connection's books may be wrong: they are withdrawn, and the venue is dialled again.
+	Receive(frame []byte) error
+}
+
+// Need is why books are asked for.
+type Need uint8
+
+// A venue that sends its snapshots on the socket treats Verify like Resync.
+const (
+	Subscribe Need = iota // the connection does not have them
+	Resync                // they were asked for before, and are lost or never came
+	Verify                // they are still served, but have been quiet for too long
+)
+
+// Errors that a protocol may wrap to choose what happens next.
+var (
+	// ErrReconnect says that no data was lost, but the venue wants a new connection.
+	ErrReconnect = errors.New("the venue asked us to reconnect")
+	// ErrFatal ends the feed: trying again can never help.
+	ErrFatal = errors.New("cannot work as configured")
+)

@@ -1,0 +1,91 @@
+// Package binance speaks the spot depth stream of Binance and Binance.US.
+//
+// The stream has only deltas, each with a range of update ids. They are spliced onto a REST snapshot
+// of limited depth, and nothing beyond that snapshot's edge is served.
+package binance
+
+import (
+	"cmp"
+	"encoding/json"
+	"sync/atomic"
+	"time"
+
+	"github.com/aggregator/aggregator/transport"
+	"github.com/aggregator/aggregator/venues/internal/wire"
+)
+
+const usualWeightLimit = 6000 // a minute
+
+// depthWeights is what a snapshot costs, for each depth that is worth its cost.
+var depthWeights = map[int]int{probeDepth: 5, 100: 5, 500: 25, 1000: 50, 5000: 250}
+
+// exchange is what all connections share.
+type exchange struct {
+	origin      string
+	depth       int
+	weightLimit atomic.Int64
+}
+
+// New describes the venue. The depth is 100, 500, 1000 (the default) or 5000.
+// WSURL is an origin, to which /stream is added.
+func New(e transport.Endpoint) transport.Venue {
+	x := &exchange{
+		origin: wire.Origin(e.RESTURL, "https://api.binance.com"),
+		depth:  wire.Depth(cmp.Or(e.Depth, 1000), 100, 500, 1000, 5000),
+	}
+	x.weightLimit.Store(usualWeightLimit)
+	return transport.Venue{
+		Symbol:     wire.Joined(""),
+		Open:       x.open,
+		URL:        wire.Origin(e.WSURL, "wss://stream.binance.com:9443") + "/stream",
+		PingFrames: true,
+		Depth:      x.depth,
+		Catalog: &transport.Catalog{
+			Request: transport.Request{URL: x.origin + "/api/v3/exchangeInfo?showPermissionSets=false", Weight: 20},
+			Parse:   x.parseInfo,
+		},
+		// Binance allows 300 connections in five minutes, and 5 messages a second with pings and pongs.
+		Limits: transport.Limits{
+			Books:          200,
+			Dials:          transport.Rate{Every: 1200 * time.Millisecond, Burst: 30},
+			SocketMessages: transport.Rate{Every: 600 * time.Millisecond, Burst: 1},
+			Requests:       weightRate(usualWeightLimit),
+			Ban:            2 * time.Minute,
+		},
+	}
+}
+
+// weightRate spends at most nine tenths of a minute's weight in any minute.
+func weightRate(limit int) transport.Rate {
+	return transport.Rate{Every: time.Minute * 100 / time.Duration(65*limit), Burst: limit / 4}
+}
+
+func (x *exchange) parseInfo(body []byte) (transport.Listings, error) {
+	var reply struct {
+		RateLimits []struct {
+			Type     string `json:"rateLimitType"`
+			Interval string `json:"interval"`
+			Count    int    `json:"intervalNum"`
+			Limit    int32  `json:"limit"`
+		} `json:"rateLimits"`
+		Symbols []struct {
+			Symbol string `json:"symbol"`
+			Status string `json:"status"`
+		} `json:"symbols"`
+	}
+	err := json.Unmarshal(body, &reply)
+	list := transport.Listings{BySymbol: map[string]transport.Listing{}}
+	for _, s := range reply.Symbols {
+		if s.Status == "TRADING" {
+			s.Status = ""
+		}
+		list.BySymbol[s.Symbol] = transport.Listing{Halted: s.Status}
+	}
+	for _, l := range reply.RateLimits {
+		if l.Type == "REQUEST_WEIGHT" && l.Interval == "MINUTE" && l.Count == 1 && l.Limit > 0 {
+			list.Requests = weightRate(int(l.Limit))
+			x.weightLimit.Store(int64(l.Limit))
+		}
+	}
+	return list, err
+}

@@ -1,0 +1,186 @@
+package coinbase
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/transport"
+	"github.com/aggregator/aggregator/venues/internal/wire"
+)
+
+type protocol struct {
+	requests
+	started  bool
+	sequence uint64
+	change   transport.Change
+}
+
+func open(conn *transport.Conn) transport.Protocol {
+	p := &protocol{requests: requests{conn: conn}}
+	// Heartbeats confirm quiet books, and without them Coinbase closes a quiet connection.
+	p.add(request{Type: "subscribe", Channel: "heartbeats"})
+	return p
+}
+
+// envelope is what a message says around its events.
+type envelope struct {
+	channel, timestamp []byte
+	sequence           uint64
+	numbered           bool
+}
+
+func (p *protocol) Receive(frame []byte) error {
+	var e envelope
+	var kind, message, events []byte
+	var err error
+	handled := false
+	s := wire.Scan(frame)
+	for key := range s.Object() {
+		switch string(key) {
+		case "channel":
+			e.channel = s.Text()
+		case "timestamp":
+			e.timestamp = s.Text()
+		case "sequence_num":
+			e.sequence, e.numbered = s.Uint()
+		case "type":
+			kind = s.Text()
+		case "message":
+			message = s.Text()
+		case "events":
+			// They come last in practice. Where they do not, they cost a second pass.
+			if e.channel != nil && e.timestamp != nil && e.numbered && !handled {
+				handled, err = true, p.handle(e, &s)
+			} else {
+				events = s.Raw()
+			}
+		}
+	}
+	switch unreadable := s.Finish(); {
+	case unreadable != nil:
+		return unreadable
+	case handled:
+		return err
+	case string(kind) == "error":
+		return p.refused(string(message))
+	case !e.numbered && string(e.channel) == "l2_data":
+		return errors.New("book data with no sequence number")
+	case !e.numbered:
+		return nil
+	}
+	s = wire.Scan(events)
+	if err := p.handle(e, &s); err != nil {
+		return err
+	}
+	if string(e.channel) != "l2_data" {
+		return nil
+	}
+	return s.Finish()
+}
+
+func (p *protocol) handle(e envelope, events *wire.Scanner) error {
+	switch {
+	case p.started && e.sequence <= p.sequence:
+		return nil
+	case p.started && e.sequence != p.sequence+1:
+		return fmt.Errorf("gap: message %d follows %d", e.sequence, p.sequence)
+	}
+	p.started, p.sequence = true, e.sequence
+	var err error
+	switch string(e.channel) {
+	case "l2_data":
+		for range events.Array() {
+			err = errors.Join(err, p.bookEvent(e, events))
+		}
+	case "subscriptions":
+		p.acknowledged(subscribedProducts(events))
+	}
+	return err
+}
+
+func (p *protocol) bookEvent(e envelope, s *wire.Scanner) error {
+	var kind, product, eventTime []byte
+	p.change.Reset()
+	for key := range s.Object() {
+		switch string(key) {
+		case "type":
+			kind = s.Text()
+		case "product_id":
+			product = s.Text()
+		case "updates":
+			eventTime = p.levels(s)
+		}
+	}
+	if product == nil {
+		return errors.New("book data that names no product")
+	}
+	sub := p.conn.Subscription(product)
+	if sub == nil {
+		return nil
+	}
+	p.change.Position, p.change.Time = e.sequence, wire.ParseTime(eventTime)
+	switch string(kind) {
+	case "snapshot":
+		sub.Replace(&p.change, 0)
+	case "update":
+		p.conn.Stamp(wire.ParseTime(e.timestamp))
+		sub.Update(&p.change, 0)
+	default:
+		sub.Resync(fmt.Errorf("book data of the unknown type %.20q", kind))
+	}
+	return nil
+}
+
+// levels reads an event's levels, and returns the time of the last.
+func (p *protocol) levels(s *wire.Scanner) (eventTime []byte) {
+	if s.Peek() != '[' {
+		p.change.Fail(wire.ErrShape)
+		return nil
+	}
+	for range s.Array() {
+		var side, price, quantity []byte
+		if s.Peek() == '{' {
+			for key := range s.Object() {
+				switch string(key) {
+				case "side":
+					side = s.Text()
+				case "event_time":
+					eventTime = s.Text()
+				case "price_level":
+					price = s.Text()
+				case "new_quantity":
+					quantity = s.Text()
+				}
+			}
+		}
+		switch string(side) {
+		case "bid":
+			p.change.Add(book.Bids, price, quantity)
+		case "offer":
+			p.change.Add(book.Asks, price, quantity)
+		default:
+			p.change.Fail(wire.ErrShape)
+		}
+	}
+	return eventTime
+}
+
+func subscribedProducts(s *wire.Scanner) (products []string) {
+	for range s.Array() {
+		for key := range s.Object() {
+			if string(key) != "subscriptions" {
+				continue
+			}
+			for channel := range s.Object() {
+				if string(channel) != "level2" {
+					continue
+				}
+				for range s.Array() {
+					products = append(products, string(s.Text()))
+				}
+			}
+		}
+	}
+	return products
+}

@@ -1,0 +1,95 @@
+package coinbase
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aggregator/aggregator/transport"
+	"github.com/aggregator/aggregator/venues/internal/wire"
+)
+
+const ackTimeout = 9 * time.Second // just under the transport's wait for a book
+
+// requests sends one request at a time, since nothing in an answer says which it is for.
+type requests struct {
+	conn   *transport.Conn
+	queue  []request // the first is in flight
+	sentAt time.Time
+}
+
+type request struct {
+	Type     string   `json:"type"`
+	Channel  string   `json:"channel"`
+	Products []string `json:"product_ids,omitempty"`
+	subs     []*transport.Subscription
+}
+
+func level2(action string, subs []*transport.Subscription) request {
+	return request{action, "level2", wire.Symbols(subs), subs}
+}
+
+// Ask unsubscribes first for a fresh snapshot, because Coinbase ignores a repeated subscribe.
+func (r *requests) Ask(need transport.Need, subs []*transport.Subscription) {
+	if r.conn.Now().Sub(r.sentAt) > ackTimeout {
+		r.queue = nil // its books will be asked for again
+	}
+	if need != transport.Subscribe {
+		r.add(level2("unsubscribe", subs))
+	}
+	r.add(level2("subscribe", subs))
+}
+
+func (r *requests) add(next request) {
+	if r.queue = append(r.queue, next); len(r.queue) == 1 {
+		r.send()
+	}
+}
+
+func (r *requests) send() {
+	r.sentAt = r.conn.Now()
+	r.conn.Send(wire.JSON(r.queue[0]), r.queue[0].subs...)
+}
+
+// answered returns the request in flight, and sends the next.
+func (r *requests) answered() (done request) {
+	if len(r.queue) > 0 {
+		done, r.queue = r.queue[0], r.queue[1:]
+	}
+	if len(r.queue) > 0 {
+		r.send()
+	}
+	return done
+}
+
+// acknowledged handles the list of all that is subscribed now. An unknown product is just left out.
+func (r *requests) acknowledged(products []string) {
+	done := r.answered()
+	for _, s := range done.subs {
+		if done.Type == "subscribe" && !s.Live() && !slices.Contains(products, s.Symbol()) {
+			s.Reject("Coinbase left " + s.Symbol() + " out of its subscriptions")
+		}
+	}
+}
+
+func (r *requests) refused(words string) error {
+	switch done := r.answered(); {
+	case done.Channel == "heartbeats":
+		return fmt.Errorf("%w: it refused heartbeats: %s", transport.ErrReconnect, words)
+	case done.Type != "subscribe":
+		r.conn.Skip(errors.New(words))
+	case strings.Contains(words, "rate limit"):
+		for _, s := range done.subs {
+			s.Resync(errors.New(words))
+		}
+	case len(done.subs) == 1:
+		done.subs[0].Reject(words)
+	default: // one product may have spoilt the batch
+		for alone := range slices.Chunk(done.subs, 1) {
+			r.add(level2("subscribe", alone))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,45 @@
+package wire
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/aggregator/aggregator/transport"
+)
+
+// JSON encodes a request made of strings, numbers and lists, which cannot fail.
+func JSON[Request any](request Request) []byte {
+	text, err := json.Marshal(request)
+	if err != nil {
+		panic(err)
+	}
+	return text
+}
+
+// Symbols returns the venue's names for books.
+func Symbols(subs []*transport.Subscription) []string {
+	symbols := make([]string, len(subs))
+	for i, s := range subs {
+		symbols[i] = s.Symbol()
+	}
+	return symbols
+}
+
+// Joined returns a Venue.Symbol that puts a separator between the two assets.
+func Joined(separator string) func(base, quote string) (string, error) {
+	return func(base, quote string) (string, error) { return base + separator + quote, nil }
+}
+
+// Origin returns the origin that the user chose, or the usual one, ready for a path to be added.
+func Origin(chosen, usual string) string { return strings.TrimRight(cmp.Or(chosen, usual), "/") }
+
+// Depth rounds a depth up to one of those offered, which ascend, or down to the last.
+func Depth(wanted int, offered ...int) int {
+	for _, depth := range offered {
+		if wanted <= depth {
+			return depth
+		}
+	}
+	return offered[len(offered)-1]
+}
