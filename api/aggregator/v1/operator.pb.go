@@ -208,7 +208,10 @@ type Status struct {
 	// What is wrong with the node itself. Empty when all is well.
 	Problems []*Problem `protobuf:"bytes,7,rep,name=problems,proto3" json:"problems,omitempty"`
 	// The prices come from the simulator or a recording, not from a market; this says which.
-	Notice        string `protobuf:"bytes,8,opt,name=notice,proto3" json:"notice,omitempty"`
+	Notice string `protobuf:"bytes,8,opt,name=notice,proto3" json:"notice,omitempty"`
+	// The id of the newest event in the journal, and the journal in which it counts.
+	LastEventId   uint64 `protobuf:"varint,9,opt,name=last_event_id,json=lastEventId,proto3" json:"last_event_id,omitempty"`
+	JournalId     string `protobuf:"bytes,10,opt,name=journal_id,json=journalId,proto3" json:"journal_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -295,6 +298,20 @@ func (x *Status) GetProblems() []*Problem {
 func (x *Status) GetNotice() string {
 	if x != nil {
 		return x.Notice
+	}
+	return ""
+}
+
+func (x *Status) GetLastEventId() uint64 {
+	if x != nil {
+		return x.LastEventId
+	}
+	return 0
+}
+
+func (x *Status) GetJournalId() string {
+	if x != nil {
+		return x.JournalId
 	}
 	return ""
 }
@@ -1850,7 +1867,7 @@ var File_aggregator_v1_operator_proto protoreflect.FileDescriptor
 
 const file_aggregator_v1_operator_proto_rawDesc = "" +
 	"\n" +
-	"\x1caggregator/v1/operator.proto\x12\raggregator.v1\x1a\x1aaggregator/v1/market.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9a\x03\n" +
+	"\x1caggregator/v1/operator.proto\x12\raggregator.v1\x1a\x1aaggregator/v1/market.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdd\x03\n" +
 	"\x06Status\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x129\n" +
@@ -1860,7 +1877,11 @@ const file_aggregator_v1_operator_proto_rawDesc = "" +
 	"\aclients\x18\x05 \x03(\v2\x15.aggregator.v1.ClientR\aclients\x12?\n" +
 	"\bcounters\x18\x06 \x03(\v2#.aggregator.v1.Status.CountersEntryR\bcounters\x122\n" +
 	"\bproblems\x18\a \x03(\v2\x16.aggregator.v1.ProblemR\bproblems\x12\x16\n" +
-	"\x06notice\x18\b \x01(\tR\x06notice\x1a;\n" +
+	"\x06notice\x18\b \x01(\tR\x06notice\x12\"\n" +
+	"\rlast_event_id\x18\t \x01(\x04R\vlastEventId\x12\x1d\n" +
+	"\n" +
+	"journal_id\x18\n" +
+	" \x01(\tR\tjournalId\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"q\n" +
