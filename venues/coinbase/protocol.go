@@ -94,7 +94,7 @@ func (p *protocol) handle(e envelope, events *wire.Scanner) error {
 			err = errors.Join(err, p.bookEvent(e, events))
 		}
 	case "subscriptions":
-		p.acknowledged(subscribedProducts(events))
+		p.acknowledged(subscriptions(events))
 	}
 	return err
 }
@@ -166,21 +166,25 @@ func (p *protocol) levels(s *wire.Scanner) (eventTime []byte) {
 	return eventTime
 }
 
-func subscribedProducts(s *wire.Scanner) (products []string) {
+// subscriptions reads an ack: what is subscribed now, by channel.
+func subscriptions(s *wire.Scanner) map[string][]string {
+	channels := map[string][]string{}
 	for range s.Array() {
 		for key := range s.Object() {
 			if string(key) != "subscriptions" {
 				continue
 			}
 			for channel := range s.Object() {
-				if string(channel) != "level2" {
+				if s.Peek() != '[' {
 					continue
 				}
+				var names []string
 				for range s.Array() {
-					products = append(products, string(s.Text()))
+					names = append(names, string(s.Text()))
 				}
+				channels[string(channel)] = names
 			}
 		}
 	}
-	return products
+	return channels
 }

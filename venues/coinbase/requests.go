@@ -65,10 +65,14 @@ func (r *requests) answered() (done request) {
 }
 
 // acknowledged handles the list of all that is subscribed now. An unknown product is just left out.
-func (r *requests) acknowledged(products []string) {
+func (r *requests) acknowledged(channels map[string][]string) {
 	done := r.answered()
+	// We ask for heartbeats first, so an ack without them answers some other client, in a replay.
+	if done.Type != "subscribe" || channels["heartbeats"] == nil {
+		return
+	}
 	for _, s := range done.subs {
-		if done.Type == "subscribe" && !s.Live() && !slices.Contains(products, s.Symbol()) {
+		if !s.Live() && !slices.Contains(channels["level2"], s.Symbol()) {
 			s.Reject("Coinbase left " + s.Symbol() + " out of its subscriptions")
 		}
 	}
