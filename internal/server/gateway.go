@@ -98,8 +98,19 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	g.mux.ServeHTTP(w, r)
+	g.mux.ServeHTTP(quiet{w}, r)
 }
+
+// quiet hides failed writes from the library, which would print each on standard error. The call
+// still ends, since net/http cancels a request whose client is gone or cut off.
+type quiet struct{ http.ResponseWriter }
+
+func (q quiet) Write(p []byte) (int, error) {
+	_, _ = q.ResponseWriter.Write(p)
+	return len(p), nil
+}
+
+func (q quiet) Flush() { _ = http.NewResponseController(q.ResponseWriter).Flush() }
 
 // checkCommands finds the bad command that the generated route would drop in silence, with all after it.
 func checkCommands(body []byte) error {

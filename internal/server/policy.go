@@ -95,7 +95,7 @@ func (p *policy) check(authorization string, need role) error {
 		return errNoToken
 	}
 	digest, granted := sha256.Sum256([]byte(secret)), int(anyone)
-	for _, t := range p.tokens { // Operators come last, so a token in both lists is an operator's.
+	for _, t := range p.tokens {
 		granted = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(digest[:], t.digest[:]), int(t.role), granted)
 	}
 	switch {

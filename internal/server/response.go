@@ -1,7 +1,6 @@
 package server
 
 import (
-	"errors"
 	"net/http"
 	"os"
 	"time"
@@ -47,6 +46,6 @@ func (r *response) begin() { _ = r.control.SetWriteDeadline(time.Now().Add(write
 
 func (r *response) end(err error) error {
 	_ = r.control.SetWriteDeadline(time.Time{})
-	r.stalled = r.stalled || errors.Is(err, os.ErrDeadlineExceeded)
+	r.stalled = r.stalled || os.IsTimeout(err)
 	return err
 }

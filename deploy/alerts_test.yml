@@ -1,0 +1,133 @@
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a node that cannot be scraped
+    interval: 1m
+    input_series:
+      - {series: 'up{job="aggregator", instance="a"}', values: 1 0 0}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: AggregatorDown}
+      - eval_time: 2m
+        alertname: AggregatorDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: aggregator, instance: a}
+            exp_annotations: {summary: Prometheus cannot scrape aggregator}
+
+  - name: a venue stays out while its reason changes, and one that was stopped is no fault
+    interval: 1m
+    input_series:
+      - {series: 'aggregator_venue_live{instance="a", venue="kraken"}', values: 1 0 0 0 1}
+      - {series: 'aggregator_venue_state{instance="a", venue="kraken", state="withdrawn", reason="stale"}', values: _ 1 stale}
+      - {series: 'aggregator_venue_state{instance="a", venue="kraken", state="withdrawn", reason="disconnected"}', values: _ _ 1 1 stale}
+      - {series: 'aggregator_venue_live{instance="a", venue="okx"}', values: 0x4}
+      - {series: 'aggregator_venue_state{instance="a", venue="okx", state="ended", outcome="stopped"}', values: 1x4}
+      - {series: 'aggregator_venue_live{instance="a", venue="desk"}', values: 0x4}
+      - {series: 'aggregator_venue_state{instance="a", venue="desk", state="ended", outcome="failed"}', values: 1x4}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: AggregatorVenueOut}
+      - eval_time: 3m
+        alertname: AggregatorVenueOut
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, venue: kraken}
+            exp_annotations: {summary: "kraken is out: disconnected"}
+      - {eval_time: 4m, alertname: AggregatorVenueOut}
+      - eval_time: 4m
+        alertname: AggregatorVenueEnded
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, venue: desk, state: ended, outcome: failed}
+            exp_annotations: {summary: The feed of desk has ended (failed) and will not start by itself}
+
+  - name: a book that is out, with and without another venue to price it
+    interval: 1m
+    input_series:
+      - {series: 'aggregator_venue_live{venue="kraken"}', values: 1x6}
+      - {series: 'aggregator_venue_live{venue="okx"}', values: 0x6}
+      - {series: 'aggregator_book_age_seconds{venue="kraken", instrument="BTC-USD"}', values: 0.1x6}
+      - {series: 'aggregator_book_excluded{venue="okx", instrument="BTC-USD", reason="stale"}', values: 1x6}
+      - {series: 'aggregator_book_excluded{venue="kraken", instrument="ETH-USD", reason="rejected"}', values: 1x6}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: AggregatorInstrumentUnpriced
+        exp_alerts:
+          - exp_labels: {severity: critical, instrument: ETH-USD}
+            exp_annotations: {summary: No venue has a servable book for ETH-USD}
+      - eval_time: 5m
+        alertname: AggregatorBookOut
+        exp_alerts:
+          - exp_labels: {severity: warning, venue: kraken, instrument: ETH-USD}
+            exp_annotations: {summary: "kraken is live, but not its book for ETH-USD"}
+
+  - name: flapping and lag, beside a large venue that resyncs as often
+    interval: 1m
+    input_series:
+      - {series: 'aggregator_venue_live{venue="kraken"}', values: 1x15}
+      - {series: 'aggregator_venue_reconnects_total{venue="kraken"}', values: 0+1x15}
+      - {series: 'aggregator_venue_lag_seconds{venue="kraken"}', values: 3x15}
+      - {series: 'aggregator_venue_books{venue="okx"}', values: 2x15}
+      - {series: 'aggregator_venue_resyncs_total{venue="okx", reason="out_of_sync"}', values: 0+2x15}
+      - {series: 'aggregator_venue_live{venue="binance"}', values: 1x15}
+      - {series: 'aggregator_venue_lag_seconds{venue="binance"}', values: 1x15}
+      - {series: 'aggregator_venue_books{venue="binance"}', values: 200x15}
+      - {series: 'aggregator_venue_resyncs_total{venue="binance", reason="out_of_sync"}', values: 0+2x15}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: AggregatorVenueFlapping}
+      - eval_time: 15m
+        alertname: AggregatorVenueFlapping
+        exp_alerts:
+          - exp_labels: {severity: warning, venue: kraken}
+            exp_annotations: {summary: kraken keeps reconnecting or resyncing}
+          - exp_labels: {severity: warning, venue: okx}
+            exp_annotations: {summary: okx keeps reconnecting or resyncing}
+      - eval_time: 5m
+        alertname: AggregatorVenueLagging
+        exp_alerts:
+          - exp_labels: {severity: warning, venue: kraken}
+            exp_annotations: {summary: Messages from kraken arrive 3s late}
+
+  - name: faults of the node
+    interval: 1m
+    input_series:
+      - {series: 'aggregator_problem_since_timestamp_seconds{component="config"}', values: 60x2 stale}
+      - {series: 'aggregator_losses_total{name="requests_panicked"}', values: 0 1x20}
+      - {series: 'aggregator_losses_total{name="spans_dropped"}', values: 0+5x20}
+      - {series: 'aggregator_losses_total{name="requests_forbidden"}', values: 0+5x20}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: AggregatorProblem
+        exp_alerts:
+          - exp_labels: {severity: warning, component: config}
+            exp_annotations: {summary: "The node has a problem with config: aggregator status says what"}
+      - {eval_time: 3m, alertname: AggregatorProblem}
+      - eval_time: 2m
+        alertname: AggregatorPanicked
+        exp_alerts:
+          - exp_labels: {severity: warning, name: requests_panicked}
+            exp_annotations: {summary: "A panic was contained (requests_panicked): its stack is in the log"}
+      - {eval_time: 20m, alertname: AggregatorPanicked}
+      - eval_time: 20m
+        alertname: AggregatorSpansLost
+        exp_alerts:
+          - exp_labels: {severity: info, name: spans_dropped}
+            exp_annotations: {summary: Spans do not reach the collector (spans_dropped)}
+
+  - name: calls that fail or are slow, where a caller's own mistakes do not count
+    interval: 1m
+    input_series:
+      - {series: 'aggregator_rpc_duration_seconds_count{method="m", code="ok"}', values: 0+50x12}
+      - {series: 'aggregator_rpc_duration_seconds_count{method="m", code="invalid_argument"}', values: 0+40x12}
+      - {series: 'aggregator_rpc_duration_seconds_count{method="m", code="unavailable"}', values: 0+10x12}
+      - {series: 'aggregator_rpc_duration_seconds_bucket{method="aggregator.v1.MarketService/Quote", le="0.025"}', values: 0+95x12}
+      - {series: 'aggregator_rpc_duration_seconds_bucket{method="aggregator.v1.MarketService/Quote", le="0.1"}', values: 0+100x12}
+      - {series: 'aggregator_rpc_duration_seconds_bucket{method="aggregator.v1.MarketService/Quote", le="+Inf"}', values: 0+100x12}
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: AggregatorCallsFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, method: m}
+            exp_annotations: {summary: 10% of the calls to m fail}
+      - eval_time: 12m
+        alertname: AggregatorQuotesSlow
+        exp_alerts:
+          - exp_labels: {severity: warning, method: aggregator.v1.MarketService/Quote}
+            exp_annotations: {summary: More than one quote in a hundred takes over 25 ms}

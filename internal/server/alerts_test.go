@@ -1,0 +1,46 @@
+package server
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
+)
+
+// The rules are tested here because only a server exports the metrics of calls as well as of the status.
+func TestAlertRulesNameMetricsThatAreExported(t *testing.T) {
+	f := start(t, Options{})
+	f.telemetry.ObserveStatus(func() *aggregatorv1.Status {
+		return &aggregatorv1.Status{
+			Venues: []*aggregatorv1.Venue{{Label: "kraken", Books: []*aggregatorv1.VenueBook{
+				{Instrument: "BTC-USD", Top: &aggregatorv1.Top{}},
+				{Instrument: "ETH-USD", Exclusion: &aggregatorv1.Exclusion{}},
+			}}},
+			Problems: []*aggregatorv1.Problem{{Component: "config"}},
+			Counters: f.Counters(),
+		}
+	})
+	f.post(quotePath, "{}")
+	exported := f.get("/metrics").text()
+
+	rules, err := os.ReadFile("../../deploy/alerts.yml")
+	require.NoError(t, err)
+	names := regexp.MustCompile(`\baggregator_\w+`).FindAllString(string(rules), -1)
+	require.NotEmpty(t, names)
+	for _, name := range names {
+		assert.Contains(t, exported, "\n"+name+"{")
+	}
+}
+
+func TestAlertRulesFire(t *testing.T) {
+	if _, err := exec.LookPath("promtool"); err != nil {
+		t.Skip("promtool, which comes with Prometheus, is not installed")
+	}
+	out, err := exec.CommandContext(t.Context(), "promtool", "test", "rules", "../../deploy/alerts_test.yml").CombinedOutput()
+	assert.NoError(t, err, "%s", out)
+}
