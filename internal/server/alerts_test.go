@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
+	"github.com/aggregator/aggregator/internal/testtool"
 )
 
 // The rules are tested here because only a server exports the metrics of calls as well as of the status.
@@ -38,9 +39,6 @@ func TestAlertRulesNameMetricsThatAreExported(t *testing.T) {
 }
 
 func TestAlertRulesFire(t *testing.T) {
-	if _, err := exec.LookPath("promtool"); err != nil {
-		t.Skip("promtool, which comes with Prometheus, is not installed")
-	}
-	out, err := exec.CommandContext(t.Context(), "promtool", "test", "rules", "../../deploy/alerts_test.yml").CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), testtool.Path(t, "promtool"), "test", "rules", "../../deploy/alerts_test.yml").CombinedOutput()
 	assert.NoError(t, err, "%s", out)
 }

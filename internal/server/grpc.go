@@ -1,6 +1,7 @@
 package server
 
 import (
+	"runtime"
 	"slices"
 	"time"
 
@@ -16,8 +17,9 @@ import (
 const (
 	scope = "github.com/aggregator/aggregator/internal/server"
 
-	// A worker keeps its grown stack from call to call. When all are busy, a call gets a new goroutine.
-	streamWorkers = 128
+	// A worker keeps its grown stack from call to call, and a few stay in the cache where many would
+	// not. When all are busy, a call gets a new goroutine.
+	workersPerCore = 4
 	// Fixed windows spare each connection the pings that would estimate them. Requests are small.
 	streamWindow = 64 << 10
 	connWindow   = 1 << 20
@@ -33,7 +35,7 @@ func (s *Server) newGRPC(opts Options, meters meters) *grpc.Server {
 		grpc.ConnectionTimeout(headerTimeout),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout, MaxConnectionIdle: 15 * time.Minute}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 100 * time.Millisecond, PermitWithoutStream: true}),
-		grpc.NumStreamWorkers(streamWorkers),
+		grpc.NumStreamWorkers(uint32(workersPerCore*runtime.GOMAXPROCS(0))),
 		grpc.StaticStreamWindowSize(streamWindow),
 		grpc.StaticConnWindowSize(connWindow),
 	)
