@@ -55,3 +55,6 @@ type cleanError struct {
 
 func (e *cleanError) Error() string { return e.text }
 func (e *cleanError) Unwrap() error { return e.kind }
+
+// Blank returns text without the venue's secrets, as taps and recordings show it.
+func (v Venue) Blank(text string) string { return newBlanker(v.Secrets).Replace(text) }

@@ -218,3 +218,6 @@ func readPaths(f field) Paths {
 		Time:     s.get("time").oneLine(),
 	}
 }
+
+// IsLabel reports whether text may name a venue.
+func IsLabel(text string) bool { return safeLabel.MatchString(text) }

@@ -1,0 +1,112 @@
+// Package kinds is the table of the protocols that the service speaks. It turns a venue's
+// configuration, or a recording's header, into what the transport runs. Nothing here connects.
+package kinds
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/feed"
+	"github.com/aggregator/aggregator/internal/config"
+	"github.com/aggregator/aggregator/transport"
+	"github.com/aggregator/aggregator/venues/binance"
+	"github.com/aggregator/aggregator/venues/coinbase"
+	"github.com/aggregator/aggregator/venues/kraken"
+)
+
+var table = map[string]kind{
+	"binance":  exchange(binance.New),
+	"coinbase": exchange(coinbase.New),
+	"kraken":   exchange(kraken.New),
+}
+
+// kind is one protocol: the keys that configure it, and how they become a venue.
+type kind struct {
+	keys, required []string
+	open           func(config.Venue) (transport.Venue, error)
+}
+
+func exchange(open func(transport.Endpoint) transport.Venue) kind {
+	return kind{
+		keys:     []string{"depth", "max_quiet", "max_lag", "ws_url", "rest_url"},
+		required: []string{"fee_bps"},
+		open: func(v config.Venue) (transport.Venue, error) {
+			return open(transport.Endpoint{WSURL: v.WSURL, RESTURL: v.RESTURL, Depth: v.Depth}), nil
+		},
+	}
+}
+
+// Config describes every kind to the configuration's reader.
+func Config() map[string]config.Kind {
+	described := make(map[string]config.Kind, len(table))
+	for name, k := range table {
+		described[name] = config.Kind{Keys: k.keys, Required: k.required, Check: check}
+	}
+	return described
+}
+
+// Build returns a venue's protocol, and its instruments with the venue's symbols filled in.
+func Build(v config.Venue) (transport.Venue, []transport.Instrument, error) {
+	k, known := table[v.Kind]
+	if !known {
+		return transport.Venue{}, nil, fmt.Errorf("%.40q is not a kind of venue; the kinds are %s",
+			v.Kind, strings.Join(slices.Sorted(maps.Keys(table)), ", "))
+	}
+	venue, err := k.open(v)
+	if err != nil {
+		return transport.Venue{}, nil, blame(err)
+	}
+	venue.Secrets = slices.Concat(venue.Secrets, v.Secrets)
+
+	var instruments []transport.Instrument
+	var faults []error
+	for i, instrument := range v.Instruments {
+		resolved, err := venue.Resolve([]transport.Instrument{{Name: instrument.Name, Symbol: instrument.Symbol}})
+		if err != nil {
+			faults = append(faults, &config.KeyError{Key: fmt.Sprintf("instruments[%d]", i), Err: err})
+		}
+		instruments = append(instruments, resolved...)
+	}
+	return venue, instruments, errors.Join(faults...)
+}
+
+// blame points at the key with which a venue's constructor begins its error.
+func blame(err error) error {
+	key, fault, found := strings.Cut(err.Error(), ": ")
+	if !found || strings.Contains(key, " ") {
+		return err
+	}
+	return &config.KeyError{Key: key, Err: errors.New(fault)}
+}
+
+// Options returns a venue's settings for the transport.
+func Options(v config.Venue) transport.Options {
+	opts := transport.Options{
+		MaxAge: v.MaxAge, MaxQuiet: v.MaxQuiet, MaxLag: v.MaxLag, MaxFailures: v.MaxFailures, Interval: v.Interval,
+	}
+	if v.Proxy != "" {
+		opts.Proxy, _ = url.Parse(v.Proxy) // the configuration's reader has checked it
+	}
+	return opts
+}
+
+// Live returns the feed that connects to a venue. The monitor and the budget may be nil.
+func Live(v config.Venue, monitor *transport.Monitor, budget *transport.Budget) (feed.Feed[book.Snapshot], error) {
+	venue, instruments, err := Build(v)
+	if err != nil {
+		return feed.Feed[book.Snapshot]{}, err
+	}
+	opts := Options(v)
+	opts.Monitor, opts.Budget = monitor, budget
+	return transport.Live(venue, instruments, opts)
+}
+
+func check(v config.Venue) error {
+	_, _, err := Build(v)
+	return err
+}

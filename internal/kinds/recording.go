@@ -1,0 +1,62 @@
+package kinds
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/internal/config"
+	"github.com/aggregator/aggregator/transport"
+)
+
+// settings are what it takes, beyond depth and symbols, to read a venue's traffic again.
+// Their names are part of the recording format.
+func settings(v *config.Venue) map[string]*string {
+	return map[string]*string{
+		"ws_url": &v.WSURL, "rest_url": &v.RESTURL, "chain": &v.Chain,
+		"paths.bids": &v.Paths.Bids, "paths.asks": &v.Paths.Asks, "paths.price": &v.Paths.Price,
+		"paths.quantity": &v.Paths.Quantity, "paths.symbol": &v.Paths.Symbol, "paths.time": &v.Paths.Time,
+	}
+}
+
+// Header returns the first line of a recording of v. It holds no credential.
+func Header(v config.Venue) (transport.Header, error) {
+	venue, instruments, err := Build(v)
+	if err != nil {
+		return transport.Header{}, err
+	}
+	header := transport.Header{
+		Venue: v.Label, Kind: v.Kind, Depth: venue.Depth, Instruments: map[string]string{}, Settings: map[string]string{},
+	}
+	for _, instrument := range instruments {
+		header.Instruments[instrument.Name] = instrument.Symbol
+	}
+	for name, value := range settings(&v) {
+		if *value != "" {
+			header.Settings[name] = venue.Blank(*value)
+		}
+	}
+	return header, nil
+}
+
+// FromHeader returns the venue that a recording is of, with no fees and no credentials.
+func FromHeader(header transport.Header) (config.Venue, error) {
+	v := config.Venue{Kind: strings.ToLower(header.Kind), Depth: header.Depth}
+	if v.Label = cmp.Or(header.Venue, v.Kind); !config.IsLabel(v.Label) {
+		return config.Venue{}, fmt.Errorf("the venue %.70q cannot be a label", v.Label)
+	}
+	for name, value := range settings(&v) {
+		*value = header.Settings[name]
+	}
+	for _, spelling := range slices.Sorted(maps.Keys(header.Instruments)) {
+		name, err := book.ParseInstrument(spelling)
+		if err != nil {
+			return config.Venue{}, err
+		}
+		v.Instruments = append(v.Instruments, config.Instrument{Name: name, Symbol: header.Instruments[spelling]})
+	}
+	return v, check(v)
+}
