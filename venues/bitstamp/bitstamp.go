@@ -1,0 +1,73 @@
+// Package bitstamp speaks the two book channels of Bitstamp's WebSocket, version 2.
+//
+// Neither has a sequence number or a checksum, so a loss cannot be seen. Up to depth 100 every
+// message is a whole book, and the next one mends it. Beyond that, diffs are spliced onto a REST
+// snapshot, which is fetched again every two minutes so that no error outlasts that for long.
+package bitstamp
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/transport"
+	"github.com/aggregator/aggregator/venues/internal/wire"
+)
+
+const topDepth = 100
+
+// exchange is what all connections share.
+type exchange struct {
+	origin string
+	prefix string // of the channels, before the symbol
+	diffs  bool
+	depth  int // to which a whole book is cut; zero with diffs, which never send a deep level again
+}
+
+// New describes the venue. The depth is 100 (the default), or else the entire book.
+func New(e transport.Endpoint) transport.Venue {
+	x := &exchange{origin: wire.Origin(e.RESTURL, "https://www.bitstamp.net"), prefix: "order_book_", depth: topDepth}
+	if e.Depth > topDepth {
+		x.prefix, x.diffs, x.depth = "diff_order_book_", true, 0
+	}
+	return transport.Venue{
+		Symbol: func(base, quote string) (string, error) { return strings.ToLower(base + quote), nil },
+		Open:   x.open,
+		URL:    cmp.Or(e.WSURL, "wss://ws.bitstamp.net"),
+		Ping:   `{"event":"bts:heartbeat"}`,
+		Depth:  cmp.Or(x.depth, book.MaxLevels),
+		Catalog: &transport.Catalog{
+			Request: transport.Request{URL: x.origin + "/api/v2/markets/"},
+			Parse:   parseMarkets,
+		},
+		// Bitstamp allows a connection 1,024 channels, and an address 400 requests a second and 10,000
+		// in ten minutes. It names no rate for connections or messages.
+		Limits: transport.Limits{
+			Books:          100,
+			Dials:          transport.Rate{Every: time.Second, Burst: 20},
+			SocketMessages: transport.Rate{Every: 20 * time.Millisecond, Burst: 10},
+			Requests:       transport.Rate{Every: 70 * time.Millisecond, Burst: 200},
+		},
+	}
+}
+
+func parseMarkets(body []byte) (transport.Listings, error) {
+	var markets []struct {
+		Symbol  string `json:"market_symbol"`
+		Type    string `json:"market_type"`
+		Trading string `json:"trading"`
+	}
+	err := json.Unmarshal(body, &markets)
+	list := transport.Listings{BySymbol: map[string]transport.Listing{}}
+	for _, m := range markets {
+		if m.Trading == "Enabled" {
+			m.Trading = ""
+		}
+		if m.Type == "SPOT" {
+			list.BySymbol[m.Symbol] = transport.Listing{Halted: m.Trading}
+		}
+	}
+	return list, err
+}

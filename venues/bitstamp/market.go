@@ -1,0 +1,191 @@
+package bitstamp
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/transport"
+	"github.com/aggregator/aggregator/venues/internal/splice"
+	"github.com/aggregator/aggregator/venues/internal/wire"
+)
+
+const (
+	// REST's book can be 2.6 seconds old. One from before the subscription would leave a hole that
+	// nothing shows, so it is fetched this long after the ack.
+	cacheWait = 3 * time.Second
+	// Book data never needs an ack, so the fetch does not wait for ever.
+	ackWait     = 5 * time.Second
+	reseedEvery = 2 * time.Minute
+	limitPause  = time.Minute
+)
+
+// overLimit holds the codes for too many requests, which may come with status 400.
+var overLimit = []string{"400.002", "400.067", "400.068"}
+
+// market keeps one book in step. Its positions are stamps, in microseconds.
+type market struct {
+	p   *protocol
+	sub *transport.Subscription
+
+	unacked bool
+	dead    bool   // the subscription has to be renewed
+	seen    uint64 // the last stamp on the stream
+	late    bool   // the last whole book was older than the one before
+
+	seeding  bool // a snapshot is on its way
+	probing  bool
+	seeded   uint64    // the stamp of the last snapshot
+	reseedAt time.Time // when diffs have been trusted for long enough
+	buffer   splice.Buffer
+}
+
+func (m *market) subscribed() {
+	if m.unacked {
+		m.unacked = false
+		m.seed(cacheWait)
+	}
+}
+
+func (m *market) receive(change *transport.Change) {
+	if m.p.diffs {
+		m.subscribed()
+		m.diff(change)
+	} else {
+		m.whole(change)
+	}
+}
+
+// whole handles a message that holds the top of the book.
+func (m *market) whole(change *transport.Change) {
+	// One book out of order is dropped. Two mean that ours is falling behind, or had a wrong stamp.
+	wasLate := m.late
+	if m.late = change.Err == nil && change.Position < m.seen; m.late {
+		if wasLate {
+			m.sub.Resync(m.wentBack(change))
+			m.seen = 0
+		}
+		return
+	}
+	if change.Err == nil {
+		m.seen = change.Position
+		m.p.conn.Stamp(change.Time) // unlike most snapshots, these are sent for a change
+		if change.Time.Before(m.sub.Latest()) && m.sub.Live() {
+			return // REST was ahead of the stream
+		}
+	}
+	m.unacked = false
+	m.sub.Replace(change, topDepth)
+}
+
+func (m *market) diff(change *transport.Change) {
+	if change.Position < m.seen {
+		change.Fail(m.wentBack(change))
+	}
+	if change.Err != nil {
+		m.buffer.Clear()
+		if m.sub.Live() {
+			m.sub.Resync(change.Err)
+		} else if m.seeding {
+			m.seed(cacheWait) // the snapshot under way may lack what this diff said
+		}
+		m.seen = 0
+		return
+	}
+	m.seen = change.Position
+	m.p.conn.Stamp(change.Time)
+	if m.probing { // the subscription was never dropped, so a diff is proof enough
+		m.probing = false
+		m.sub.Confirm()
+	}
+	if m.sub.Live() && !m.seeding && m.p.conn.Now().After(m.reseedAt) {
+		m.seed(cacheWait)
+	}
+	if m.seeding || !m.sub.Live() {
+		// What came before this diff is unknown, so a snapshot has to be at least as new.
+		m.buffer.Add(change, change.Position)
+	}
+	if change.Position > m.seeded {
+		m.sub.Update(change, 0)
+	}
+}
+
+func (m *market) wentBack(change *transport.Change) error {
+	return fmt.Errorf("the stamps went back from %d to %d", m.seen, change.Position)
+}
+
+// seed fetches a snapshot. A book that is live goes on being served meanwhile.
+func (m *market) seed(delay time.Duration) {
+	m.seeding, m.probing = true, false
+	m.fetch(delay, func(snapshot *transport.Change) error {
+		oldest, buffered := m.buffer.Oldest()
+		if !buffered {
+			oldest = max(m.seen, uint64(max(0, m.sub.Latest().UnixMicro())))
+		}
+		if snapshot.Position < oldest {
+			return errStale(snapshot, oldest)
+		}
+		m.unacked, m.seeding = false, false
+		m.seeded, m.reseedAt = snapshot.Position, m.p.conn.Now().Add(reseedEvery)
+		m.buffer.Splice(m.sub, snapshot, m.p.depth)
+		return nil
+	})
+}
+
+// probe asks whether a quiet book has changed. It compares levels, because REST's stamp also moves
+// for changes that the channel does not show.
+func (m *market) probe() {
+	m.seeding, m.probing = false, true
+	m.buffer.Clear()
+	m.fetch(0, func(snapshot *transport.Change) error {
+		switch last := m.sub.Position(); {
+		case m.sub.Book().Equal(book.Book{}.Apply(snapshot.Bids, snapshot.Asks).Cut(m.p.depth)):
+			m.reseedAt = m.p.conn.Now().Add(reseedEvery)
+			m.sub.Confirm()
+		case snapshot.Position < last:
+			return errStale(snapshot, last)
+		default:
+			m.dead = true
+			m.sub.Resync(errors.New("REST shows changes that the stream never sent"))
+		}
+		m.probing = false
+		return nil
+	})
+}
+
+func errStale(snapshot *transport.Change, stream uint64) error {
+	return fmt.Errorf("the snapshot stamped %d is older than the stream at %d", snapshot.Position, stream)
+}
+
+func (m *market) fetch(delay time.Duration, use func(snapshot *transport.Change) error) {
+	m.sub.Fetch(transport.Request{
+		URL:        m.p.origin + "/api/v2/order_book/" + url.PathEscape(m.sub.Symbol()) + "/?group=1",
+		Delay:      delay,
+		Background: m.sub.Live(),
+	}, func(reply transport.Reply) error {
+		var snapshot transport.Change
+		s := wire.Scan(reply.Body)
+		body := read(&s, &snapshot)
+		snapshot.Fail(s.Finish())
+		snapshot.Fail(body.lack())
+		switch {
+		case reply.Status == http.StatusNotFound: // the socket acknowledges any symbol, so only this tells
+			m.unacked, m.seeding, m.probing = false, false, false
+			m.sub.Reject(fmt.Sprintf("Bitstamp has no book for %s: %v", m.sub.Symbol(), reply.Err()))
+			return nil
+		case slices.Contains(overLimit, string(body.code)):
+			m.p.conn.Pause(limitPause)
+			return fmt.Errorf("too many requests: code %s", body.code)
+		case reply.Err() != nil:
+			return reply.Err()
+		case snapshot.Err != nil:
+			return snapshot.Err
+		default:
+			return use(&snapshot)
+		}
+	})
+}

@@ -1,0 +1,66 @@
+// Package bybit speaks the spot orderbook topics of Bybit's public WebSocket, version 5.
+//
+// Each book's updates are numbered one by one, so a loss shows with that book's next message,
+// and costs no other book. Any snapshot replaces the book and its number.
+package bybit
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/aggregator/aggregator/transport"
+	"github.com/aggregator/aggregator/venues/internal/wire"
+)
+
+// New describes the venue. The depth is 1, 50, 200 (the default) or 1000.
+func New(e transport.Endpoint) transport.Venue {
+	depth := wire.Depth(cmp.Or(e.Depth, 200), 1, 50, 200, 1000)
+	return transport.Venue{
+		Symbol: wire.Joined(""),
+		Open:   func(conn *transport.Conn) transport.Protocol { return open(conn, depth) },
+		URL:    cmp.Or(e.WSURL, "wss://stream.bybit.com/v5/public/spot"),
+		Ping:   `{"op":"ping"}`,
+		Depth:  depth,
+		Catalog: &transport.Catalog{
+			Request: transport.Request{URL: wire.Origin(e.RESTURL, "https://api.bybit.com") + "/v5/market/instruments-info?category=spot"},
+			Parse:   parseInstruments,
+		},
+		// Bybit allows an address 500 connections in five minutes, and a connection 21,000 characters
+		// of topics. It names no rate for messages. Its 403 is a ban of ten minutes, or a region block.
+		Limits: transport.Limits{
+			Books:          100,
+			Dials:          transport.Rate{Every: time.Second, Burst: 20},
+			SocketMessages: transport.Rate{Every: 20 * time.Millisecond, Burst: 10},
+			Requests:       transport.Rate{Every: 200 * time.Millisecond, Burst: 1},
+			Ban:            10 * time.Minute,
+		},
+	}
+}
+
+func parseInstruments(body []byte) (transport.Listings, error) {
+	var reply struct {
+		Code   int    `json:"retCode"`
+		Msg    string `json:"retMsg"`
+		Result struct {
+			List []struct {
+				Symbol string `json:"symbol"`
+				Status string `json:"status"`
+			} `json:"list"`
+			NextPage string `json:"nextPageCursor"`
+		} `json:"result"`
+	}
+	err := json.Unmarshal(body, &reply)
+	if reply.Code != 0 { // errors come with status 200
+		err = fmt.Errorf("code %d: %s", reply.Code, reply.Msg)
+	}
+	list := transport.Listings{BySymbol: map[string]transport.Listing{}, Partial: reply.Result.NextPage != ""}
+	for _, instrument := range reply.Result.List {
+		if instrument.Status == "Trading" {
+			instrument.Status = ""
+		}
+		list.BySymbol[instrument.Symbol] = transport.Listing{Halted: instrument.Status}
+	}
+	return list, err
+}

@@ -1,0 +1,64 @@
+// Package okx speaks the books channel of OKX's public WebSocket, version 5.
+//
+// Each message about a book names the one before it, so a loss shows with that book's next message,
+// and costs no other book. The checksum field is retired, and is not read.
+package okx
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/aggregator/aggregator/transport"
+	"github.com/aggregator/aggregator/venues/internal/wire"
+)
+
+const depth = 400
+
+// New describes the venue. It offers no choice of depth, and shows 400 levels a side.
+func New(e transport.Endpoint) transport.Venue {
+	return transport.Venue{
+		Symbol: wire.Joined("-"),
+		Open:   open,
+		URL:    cmp.Or(e.WSURL, "wss://ws.okx.com/ws/v5/public"),
+		Ping:   "ping",
+		Catalog: &transport.Catalog{
+			Request: transport.Request{URL: wire.Origin(e.RESTURL, "https://openapi.okx.com") + "/api/v5/public/instruments?instType=SPOT"},
+			Parse:   parseInstruments,
+		},
+		// OKX allows an address 3 connections a second, and a connection 480 requests an hour.
+		// It advises fewer than 30 books on each.
+		Limits: transport.Limits{
+			Books:          25,
+			Dials:          transport.Rate{Every: 600 * time.Millisecond, Burst: 1},
+			SocketMessages: transport.Rate{Every: 9 * time.Second, Burst: 75},
+			Requests:       transport.Rate{Every: 200 * time.Millisecond, Burst: 1},
+		},
+	}
+}
+
+func parseInstruments(body []byte) (transport.Listings, error) {
+	var reply struct {
+		Code string `json:"code"`
+		Msg  string `json:"msg"`
+		Data []struct {
+			ID    string `json:"instId"`
+			State string `json:"state"`
+		} `json:"data"`
+	}
+	err := json.Unmarshal(body, &reply)
+	if err == nil && reply.Code != "0" { // errors come with status 200 too
+		err = refusal(reply.Code, reply.Msg)
+	}
+	list := transport.Listings{BySymbol: map[string]transport.Listing{}}
+	for _, instrument := range reply.Data {
+		if instrument.State == "live" {
+			instrument.State = ""
+		}
+		list.BySymbol[instrument.ID] = transport.Listing{Halted: instrument.State}
+	}
+	return list, err
+}
+
+func refusal(code, words string) error { return fmt.Errorf("code %s: %s", code, words) }
