@@ -1,5 +1,114 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 
-func serviceCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/aggregator/aggregator/internal/config"
+	"github.com/aggregator/aggregator/internal/demo"
+	"github.com/aggregator/aggregator/internal/kinds"
+	"github.com/aggregator/aggregator/internal/service"
+)
+
+const defaultConfig = "config.yaml"
+
+func serviceCommands() []*cobra.Command {
+	return []*cobra.Command{demoCommand(), serveCommand(), initCommand(), checkCommand(), recordCommand(), replayCommand()}
+}
+
+// listenFlags adds the flags that every serving command has.
+func listenFlags(cmd *cobra.Command) *config.Options {
+	opts := &config.Options{Kinds: kinds.Config()}
+	usual := config.Default().Listen
+	cmd.Flags().StringVar(&opts.GRPC, "grpc", "", "the gRPC port's `address`, in place of listen.grpc or "+usual.GRPC)
+	cmd.Flags().StringVar(&opts.HTTP, "http", "", "the HTTP port's `address`, in place of listen.http or "+usual.HTTP)
+	return opts
+}
+
+func configFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().StringP("config", "c", defaultConfig, "the configuration `file`")
+}
+
+func serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Connect to the configured venues and serve prices",
+		Long:  "Connect to the configured venues and serve prices.\nSIGHUP reloads the configuration. SIGTERM shuts down within ten seconds.",
+		Args:  cobra.NoArgs,
+	}
+	path, listen := configFlag(cmd), listenFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		reloads := make(chan os.Signal, 1)
+		signal.Notify(reloads, syscall.SIGHUP)
+		defer signal.Stop(reloads)
+		return service.Run(cmd.Context(), service.Options{
+			Load:    func() (*config.Config, error) { return config.Load(*path, *listen) },
+			Reloads: reloads, Open: kinds.Live, Version: version(), Log: cmd.ErrOrStderr(),
+		})
+	}
+	return cmd
+}
+
+func demoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Serve prices from simulated exchanges; needs no network, key or file",
+		Args:  cobra.NoArgs,
+	}
+	listen := listenFlags(cmd)
+	calm := cmd.Flags().Bool("calm", false, "keep the venues from misbehaving")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg, err := config.WithoutFile(*listen)
+		if err != nil {
+			return err
+		}
+		market, err := demo.Open()
+		if err != nil {
+			return err
+		}
+		defer market.Close()
+		if !*calm {
+			ctx, stop := context.WithCancel(cmd.Context())
+			defer stop()
+			go market.Misbehave(ctx)
+		}
+		cfg.Venues = market.Venues
+		return serveForNow(cmd, cfg, service.Options{Open: kinds.Live, Notice: demo.Notice},
+			"quote BTC-USD buy 5", "book BTC-USD --watch", "quote WETH-USDC sell 20", "status", "events --follow")
+	}
+	return cmd
+}
+
+// serveForNow runs a service that leaves no file behind, and prints commands to try on it.
+func serveForNow(cmd *cobra.Command, cfg *config.Config, opts service.Options, commands ...string) (err error) {
+	if cfg.DataDir, err = os.MkdirTemp("", "aggregator-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(cfg.DataDir)
+	// There is nothing to reload, so a hang-up means that the terminal has gone.
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+	defer stop()
+
+	opts.Load = func() (*config.Config, error) { return cfg, nil }
+	opts.Version, opts.Log = version(), cmd.ErrOrStderr()
+	opts.Started = func(grpcAddr, httpAddr string) {
+		flags, scheme := "", "http"
+		if grpcAddr != config.Default().Listen.GRPC {
+			flags = " --addr " + grpcAddr
+		}
+		if cfg.Listen.TLS.CertFile != "" {
+			scheme = "https"
+		}
+		banner := fmt.Sprintf("%s\n\n  gRPC     %s\n  Console  %s://%s/\n\nIn another terminal, try:\n\n", opts.Notice, grpcAddr, scheme, httpAddr)
+		for _, command := range commands {
+			banner += fmt.Sprintf("  %s %s%s\n", os.Args[0], command, flags)
+		}
+		fmt.Fprintln(cmd.OutOrStdout(), banner)
+	}
+	return service.Run(ctx, opts)
+}

@@ -90,7 +90,7 @@ func (d *Desk) answer(q Question, now time.Time) (Answer, usage, error) {
 func (d *Desk) read(q Question) ([]pricing.Venue, error) {
 	carriers := d.venues.Read(q.instrument, make([]pricing.Venue, 0, usualVenues))
 	if len(carriers) == 0 {
-		return nil, notConfigured("instrument", q.instrument, d.venues.Instruments())
+		return nil, NotConfigured("instrument", q.instrument, d.venues.Instruments())
 	}
 	if q.venues == "" {
 		return carriers, nil
@@ -102,7 +102,7 @@ func (d *Desk) read(q Question) ([]pricing.Venue, error) {
 		} else if labels := d.venues.Labels(); slices.Contains(labels, label) {
 			return nil, notCarried(label, q.instrument, carriers)
 		} else {
-			return nil, notConfigured("venue", label, labels)
+			return nil, NotConfigured("venue", label, labels)
 		}
 	}
 	return selected, nil

@@ -87,8 +87,9 @@ func TestGetPrice(t *testing.T) {
 		oneSided := withSources(venues, `{"source": OKX, "bid": {"price": "5", "quantity": "1"}}`)
 		assertJSON(t, `{"instrument": "ETH-USD", "best_bid": {"price": "5", "quantity": "1"}, "venues": [`+oneSided+`]}`,
 			must(deskOf(venues).GetPrice(t.Context(), &aggregatorv1.GetPriceRequest{Instrument: "ETH-USD"})))
-		assertJSON(t, oneSided, answer.Top("okx", venues["ETH-USD"][0].Snapshot.Market("ETH-USD", time.Now())))
-		assert.Nil(t, answer.Top("okx", book.Withheld(book.Stale, "")))
+		assertJSON(t, oneSided, answer.VenueBook("okx", "ETH-USD", venues["ETH-USD"][0].Snapshot.Market("ETH-USD", time.Now())).GetTop())
+		assertJSON(t, `{"instrument": "ETH-USD", "exclusion": {"venue": "okx", "reason": "REASON_STALE", "detail": "old"}}`,
+			answer.VenueBook("okx", "ETH-USD", book.Withheld(book.Stale, "old")))
 	})
 }
 

@@ -51,7 +51,8 @@ func refusal(q Question, cause error, excluded []pricing.Exclusion) error {
 	return detailed.Err()
 }
 
-func notConfigured(what, name string, known []string) error {
+// NotConfigured is the NOT_FOUND of an instrument or a venue, with the nearest known names.
+func NotConfigured(what, name string, known []string) error {
 	hint := ""
 	if nearest := book.Nearest(name, known); len(nearest) > 0 {
 		hint = "; nearest: " + strings.Join(nearest, ", ")

@@ -15,12 +15,19 @@ import (
 // maxText bounds a venue's words, since an error carries them in trailers, which clients limit.
 const maxText = 256
 
-// Top returns the best bid and ask of a venue's market, or nil while that is withheld.
-func Top(label string, market book.Market) *aggregatorv1.Top {
+// VenueBook describes a venue's market for the status: its top and depth, or why it is withheld.
+func VenueBook(label, instrument string, market book.Market) *aggregatorv1.VenueBook {
+	described := &aggregatorv1.VenueBook{Instrument: instrument}
 	if market.Reason != 0 {
-		return nil
+		described.Exclusion = &aggregatorv1.Exclusion{Venue: label, Reason: aggregatorv1.Reason(market.Reason), Detail: Text(market.Detail)}
+		return described
 	}
-	return topOf(&pricing.Source{Venue: label, Market: market})
+	described.Top = topOf(&pricing.Source{Venue: label, Market: market})
+	for b := range market.Books() {
+		described.BidLevels += uint32(b.Len(book.Bids))
+		described.AskLevels += uint32(b.Len(book.Asks))
+	}
+	return described
 }
 
 func topOf(source *pricing.Source) *aggregatorv1.Top {
@@ -56,7 +63,7 @@ func legOf(leg *pricing.Leg) *aggregatorv1.Leg {
 	}
 	return &aggregatorv1.Leg{
 		Source:     sourceOf(leg.Source),
-		Maker:      text(leg.Maker),
+		Maker:      Text(leg.Maker),
 		BaseAmount: leg.Base.String(),
 		Total:      leg.Total.String(),
 		Fee:        leg.Fee.String(),
@@ -104,7 +111,7 @@ func levelOf(level *pricing.Level) *aggregatorv1.Level {
 }
 
 func shareOf(share *pricing.Share) *aggregatorv1.Share {
-	return &aggregatorv1.Share{Venue: text(share.Venue), Maker: text(share.Maker), Quantity: share.Quantity.String()}
+	return &aggregatorv1.Share{Venue: Text(share.Venue), Maker: Text(share.Maker), Quantity: share.Quantity.String()}
 }
 
 func sourcesOf(view pricing.View) []*aggregatorv1.Source { return each(view.Sources, sourceOf) }
@@ -112,7 +119,7 @@ func sourcesOf(view pricing.View) []*aggregatorv1.Source { return each(view.Sour
 func sourceOf(source *pricing.Source) *aggregatorv1.Source {
 	market := &source.Market
 	return &aggregatorv1.Source{
-		Venue:       text(source.Venue),
+		Venue:       Text(source.Venue),
 		Revision:    market.Revision,
 		VenueTime:   timestampOf(market.VenueTime),
 		ReceiveTime: timestampOf(market.Changed),
@@ -124,7 +131,7 @@ func sourceOf(source *pricing.Source) *aggregatorv1.Source {
 func exclusionsOf(excluded []pricing.Exclusion) []*aggregatorv1.Exclusion {
 	return each(excluded, func(e *pricing.Exclusion) *aggregatorv1.Exclusion {
 		return &aggregatorv1.Exclusion{
-			Venue: text(e.Venue), Maker: text(e.Maker), Reason: aggregatorv1.Reason(e.Reason), Detail: text(e.Detail),
+			Venue: Text(e.Venue), Maker: Text(e.Maker), Reason: aggregatorv1.Reason(e.Reason), Detail: Text(e.Detail),
 		}
 	})
 }
@@ -141,8 +148,8 @@ func timestampOf(t time.Time) *timestamppb.Timestamp {
 	return nil
 }
 
-// text makes a string fit to send: protobuf refuses a whole message for one that is not UTF-8.
-func text(s string) string {
+// Text makes a string fit to send: protobuf refuses a whole message for one that is not UTF-8.
+func Text(s string) string {
 	if len(s) > maxText {
 		s = s[:maxText] + "…"
 	}

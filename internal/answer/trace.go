@@ -24,8 +24,8 @@ type usage struct {
 func (u usage) trace(ctx context.Context, start time.Time) {
 	tracer := trace.SpanFromContext(ctx).TracerProvider().Tracer(tracerName)
 	record := func(venue string, attributes []attribute.KeyValue) {
-		_, span := tracer.Start(ctx, text(venue)+" price", trace.WithTimestamp(start),
-			trace.WithAttributes(attribute.String("venue", text(venue))), trace.WithAttributes(attributes...))
+		_, span := tracer.Start(ctx, Text(venue)+" price", trace.WithTimestamp(start),
+			trace.WithAttributes(attribute.String("venue", Text(venue))), trace.WithAttributes(attributes...))
 		span.End()
 	}
 	for i := range u.Sources {
@@ -34,7 +34,7 @@ func (u usage) trace(ctx context.Context, start time.Time) {
 	for _, e := range u.Excluded {
 		if !slices.ContainsFunc(u.Sources, func(s pricing.Source) bool { return s.Venue == e.Venue }) {
 			record(e.Venue, []attribute.KeyValue{
-				attribute.Stringer("reason", e.Reason), attribute.String("detail", text(e.Detail)),
+				attribute.Stringer("reason", e.Reason), attribute.String("detail", Text(e.Detail)),
 			})
 		}
 	}
@@ -57,7 +57,7 @@ func (u usage) describe(source *pricing.Source) []attribute.KeyValue {
 	var makers []string
 	for _, e := range u.Excluded {
 		if e.Venue == source.Venue {
-			makers = append(makers, text(e.Maker))
+			makers = append(makers, Text(e.Maker))
 		}
 	}
 	if len(makers) > 0 {

@@ -10,9 +10,16 @@ import (
 	"strings"
 )
 
+// WithoutFile returns the defaults with the flags' addresses, which are held to a file's rules.
+// Its error is an [*Error].
+func WithoutFile(opts Options) (*Config, error) {
+	c := Default()
+	c.Listen.GRPC, c.Listen.HTTP = cmp.Or(opts.GRPC, c.Listen.GRPC), cmp.Or(opts.HTTP, c.Listen.HTTP)
+	return c, c.Listen.Check(c.Auth)
+}
+
 // Check refuses addresses that are malformed, that collide, or that other machines could use
-// without TLS and authentication. Load and Parse have done so already; it is for a Listen that
-// was changed by flags. Its error is an [*Error].
+// without TLS and authentication. It blames the flags, and its error is an [*Error].
 func (l Listen) Check(auth Auth) error {
 	r := &reader{blamed: map[place]bool{}}
 	l.check(auth, field{reader: r, place: place{path: "--grpc"}}, field{reader: r, place: place{path: "--http"}})

@@ -15,14 +15,20 @@ import (
 	"github.com/aggregator/aggregator/internal/config"
 	"github.com/aggregator/aggregator/transport"
 	"github.com/aggregator/aggregator/venues/binance"
+	"github.com/aggregator/aggregator/venues/bitstamp"
+	"github.com/aggregator/aggregator/venues/bybit"
 	"github.com/aggregator/aggregator/venues/coinbase"
 	"github.com/aggregator/aggregator/venues/kraken"
+	"github.com/aggregator/aggregator/venues/okx"
 )
 
 var table = map[string]kind{
 	"binance":  exchange(binance.New),
 	"coinbase": exchange(coinbase.New),
 	"kraken":   exchange(kraken.New),
+	"bitstamp": exchange(bitstamp.New),
+	"bybit":    exchange(bybit.New),
+	"okx":      exchange(okx.New),
 }
 
 // kind is one protocol: the keys that configure it, and how they become a venue.

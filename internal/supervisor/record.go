@@ -1,0 +1,143 @@
+package supervisor
+
+import (
+	"sync"
+	"time"
+
+	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/feed"
+	"github.com/aggregator/aggregator/transport"
+)
+
+// record keeps how a venue stands and since when, and reports each change.
+// The feed's writer calls it, so nothing here waits.
+type record struct {
+	reporter
+
+	mu       sync.Mutex
+	live     map[string]bool      // The books that the feed's writer serves.
+	lastLoss transport.Transition // Speaks for the venue while no book is live.
+	expired  bool                 // The feed's timer has emptied the cell behind the writer's back.
+	standing standing
+}
+
+// standing is the state of a venue as a whole.
+type standing struct {
+	reason  book.Reason // Zero while some book is live.
+	detail  string
+	outcome feed.Outcome // Set from a feed's ending until the next one begins.
+	since   time.Time
+	restart time.Time
+}
+
+var starting = transport.Transition{Reason: book.Starting, Detail: "waiting for the first book"}
+
+func newRecord(label string, opts Options) *record {
+	r := &record{reporter: newReporter(label, opts)}
+	r.began()
+	return r
+}
+
+func (s standing) state() aggregatorv1.VenueState {
+	switch s.reason {
+	case 0:
+		return aggregatorv1.VenueState_VENUE_STATE_LIVE
+	case book.Starting:
+		return aggregatorv1.VenueState_VENUE_STATE_STARTING
+	case book.Ended:
+		return aggregatorv1.VenueState_VENUE_STATE_ENDED
+	default:
+		return aggregatorv1.VenueState_VENUE_STATE_WITHDRAWN
+	}
+}
+
+func (r *record) current() standing {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.standing
+}
+
+func (r *record) began() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.live, r.lastLoss, r.expired = map[string]bool{}, starting, false
+	r.standing = standing{reason: starting.Reason, detail: starting.Detail, since: time.Now()}
+}
+
+func (r *record) booksChanged(changes []transport.Transition) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.standing.outcome != 0 { // What a writer does after its feed's ending is never published.
+		return
+	}
+	var traceID string
+	for _, change := range changes {
+		r.transition(change)
+		if traceID = change.TraceID; change.Reason == 0 {
+			r.live[change.Instrument] = true
+			continue
+		}
+		if r.live[change.Instrument] {
+			r.telemetry.CountWithdrawal(r.label, change.Reason.String())
+		}
+		delete(r.live, change.Instrument)
+		r.lastLoss = change
+	}
+	if len(changes) > 0 && !r.expired {
+		r.followWriter(traceID)
+	}
+}
+
+// cellExpired notes the feed's own timer, which fires only when its writer hangs.
+func (r *record) cellExpired(detail string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.expired = true; r.standing.reason == 0 {
+		r.telemetry.CountWithdrawal(r.label, book.Stale.String())
+		r.enter(transport.Transition{Reason: book.Stale, Detail: detail, TraceID: r.expiry(detail)})
+	}
+}
+
+func (r *record) cellFilled() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.expired {
+		r.expired = false
+		r.followWriter("")
+	}
+}
+
+func (r *record) followWriter(traceID string) {
+	if len(r.live) > 0 {
+		r.enter(transport.Transition{TraceID: traceID})
+	} else {
+		r.enter(r.lastLoss)
+	}
+}
+
+// enter gives the whole venue a book's fate.
+func (r *record) enter(fate transport.Transition) {
+	before := r.standing
+	r.standing.reason, r.standing.detail = fate.Reason, fate.Detail
+	if r.standing.state() != before.state() {
+		r.standing.since = time.Now()
+	}
+	if fate.Reason != before.reason {
+		fate.Instrument = ""
+		r.transition(fate)
+	}
+}
+
+func (r *record) ended(ending *feed.Ending, connection string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.standing = standing{reason: book.Ended, detail: ending.Error(), outcome: ending.Outcome, since: time.Now()}
+	r.ending(ending, connection)
+}
+
+func (r *record) restartsAt(at time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.standing.restart = at
+}

@@ -1,0 +1,75 @@
+package supervisor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aggregator/aggregator/internal/config"
+	"github.com/aggregator/aggregator/pricing"
+)
+
+// roster is the venues of one configuration, arranged for answering. It never changes.
+type roster struct {
+	venues      map[string]*venue
+	settings    map[string]config.Venue
+	carriers    map[string][]carrier // By instrument, in the order of labels.
+	labels      []string
+	instruments []string
+}
+
+type carrier struct {
+	venue *venue
+	fee   pricing.Fee
+}
+
+func newRoster(all []config.Venue, venueFor func(config.Venue) *venue) (*roster, error) {
+	r := &roster{venues: map[string]*venue{}, settings: map[string]config.Venue{}, carriers: map[string][]carrier{}}
+	byLabel := func(a, b config.Venue) int { return strings.Compare(a.Label, b.Label) }
+	for _, settings := range slices.SortedFunc(slices.Values(all), byLabel) {
+		if r.venues[settings.Label] != nil {
+			return nil, fmt.Errorf("two venues have the label %s", settings.Label)
+		}
+		v := venueFor(settings)
+		r.venues[v.label], r.settings[v.label], r.labels = v, settings, append(r.labels, v.label)
+		for _, instrument := range settings.Instruments {
+			fee, err := pricing.NewFee(instrument.FeeBps)
+			if err != nil {
+				return nil, fmt.Errorf("the fee of %s on %s: %w", instrument.Name, v.label, err)
+			}
+			r.carriers[instrument.Name] = append(r.carriers[instrument.Name], carrier{v, fee})
+		}
+	}
+	r.instruments = slices.Sorted(maps.Keys(r.carriers))
+	return r, nil
+}
+
+// Read appends each venue that carries an instrument, sorted by label, and loads each cell once.
+func (s *Supervisor) Read(instrument string, into []pricing.Venue) []pricing.Venue {
+	for _, c := range s.roster.Load().carriers[instrument] {
+		into = append(into, pricing.Venue{Label: c.venue.label, Fee: c.fee, Snapshot: c.venue.load()})
+	}
+	return into
+}
+
+// Instruments returns every configured instrument, sorted. The slice is not the caller's.
+func (s *Supervisor) Instruments() []string { return s.roster.Load().instruments }
+
+// Labels returns every configured venue, sorted. The slice is not the caller's.
+func (s *Supervisor) Labels() []string { return s.roster.Load().labels }
+
+// Ready reports whether some book is servable.
+func (s *Supervisor) Ready() bool {
+	now := time.Now()
+	for _, v := range s.roster.Load().venues {
+		snapshot := v.load()
+		for instrument := range snapshot.Instruments() {
+			if snapshot.Market(instrument, now).Reason == 0 {
+				return true
+			}
+		}
+	}
+	return false
+}

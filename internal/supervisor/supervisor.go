@@ -1,0 +1,213 @@
+// Package supervisor runs the configured venues, and reads all their feeds at one point.
+//
+// A venue runs one feed at a time: its own while this node holds it, and otherwise the one that
+// follows its owner. A feed that panicked is restarted with a backoff; any other ending stands
+// until an operator or a reload starts the venue again. Each change of a venue or a book is
+// reported once, in order. Reading the venues takes no lock.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"go.opentelemetry.io/otel/trace"
+
+	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/feed"
+	"github.com/aggregator/aggregator/internal/cluster"
+	"github.com/aggregator/aggregator/internal/config"
+	"github.com/aggregator/aggregator/transport"
+)
+
+// Why the supervisor stops a feed.
+var (
+	errShutdown     = errors.New("the service is shutting down")
+	errRemoved      = errors.New("the venue is no longer configured")
+	errReconfigured = errors.New("the venue's settings changed")
+	errOperator     = errors.New("by an operator")
+	errTakingOver   = errors.New("this node takes the venue over")
+)
+
+// Opener makes the feed for one run of a venue.
+type Opener func(config.Venue, *transport.Monitor, *transport.Budget) (feed.Feed[book.Snapshot], error)
+
+// Streams is told what may have changed an answer. Its methods must not wait.
+type Streams interface {
+	Changed(instrument string)
+	ChangedAll()
+}
+
+// Telemetry is where a venue's spans and counts go.
+type Telemetry interface {
+	TracerProvider() trace.TracerProvider
+	CountWithdrawal(venue, reason string)
+	CountResync(venue, reason string)
+	Forget(venue string)
+}
+
+// Options are a supervisor's surroundings. All are required.
+type Options struct {
+	Open      Opener
+	Node      *cluster.Node
+	Clustered bool                      // Whether other nodes may exist.
+	Report    func(*aggregatorv1.Event) // Must not wait.
+	Telemetry Telemetry
+	Logger    *slog.Logger
+}
+
+// Supervisor is safe for concurrent use.
+type Supervisor struct {
+	opts   Options
+	feeds  *feed.Set[book.Snapshot]
+	roster atomic.Pointer[roster]
+	moved  chan struct{}
+
+	budgets           budgets
+	panics, lingering atomic.Uint64
+	retiredSkips      atomic.Uint64 // Keeps the counter from falling when a venue is removed.
+
+	mu     sync.Mutex // Orders reloads and the shutdown.
+	closed bool
+}
+
+// New returns a supervisor with no venues.
+func New(opts Options) *Supervisor {
+	s := &Supervisor{
+		opts:  opts,
+		moved: make(chan struct{}, 1),
+		feeds: feed.NewSet[book.Snapshot](feed.Options{
+			Logger: opts.Logger, TracerProvider: opts.Telemetry.TracerProvider(), LabelKey: "venue",
+		}),
+	}
+	s.roster.Store(new(roster))
+	return s
+}
+
+// Run reads the feeds until ctx ends. Then it stops every venue, and returns once each has been
+// withdrawn, reported and released.
+func (s *Supervisor) Run(ctx context.Context, streams Streams) {
+	reading, done := context.WithCancel(context.WithoutCancel(ctx))
+	var reader sync.WaitGroup
+	reader.Go(func() { s.read(reading, streams) })
+	for ctx.Err() == nil {
+		select {
+		case <-s.moved:
+			streams.ChangedAll()
+		case <-ctx.Done():
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	eachAtOnce(s.roster.Load().venues, func(v *venue) { v.retire(errShutdown) })
+	done()
+	reader.Wait()
+}
+
+// read is the one reader of all feeds.
+func (s *Supervisor) read(ctx context.Context, streams Streams) {
+	seen := map[string]book.Snapshot{} // For the feeds whose cell is not empty.
+	for {
+		event, err := s.feeds.Next(ctx)
+		if err != nil {
+			return
+		}
+		v := s.roster.Load().venues[event.Label]
+		if event.Kind == feed.Published {
+			last, serving := seen[event.Label]
+			if !serving {
+				v.record.cellFilled()
+			}
+			for instrument := range event.Snapshot.Since(last) {
+				streams.Changed(instrument)
+			}
+			seen[event.Label] = event.Snapshot
+			continue
+		}
+		delete(seen, event.Label)
+		streams.ChangedAll()
+		v.wakeFollowers()
+		if event.Kind == feed.Ended {
+			v.endings <- event.Ending
+		} else if errors.Is(event.Cause, feed.ErrStale) {
+			v.record.cellExpired(event.Cause.Error())
+		}
+	}
+}
+
+// Configure makes these the venues. One that differs in nothing but fees stays connected, and one
+// that had ended starts again. An error changes nothing. Run must be under way, or follow.
+func (s *Supervisor) Configure(settings []config.Venue) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return errShutdown
+	}
+	old := s.roster.Load()
+	next, err := newRoster(settings, func(settings config.Venue) *venue {
+		if v := old.venues[settings.Label]; v != nil {
+			return v
+		}
+		return s.newVenue(settings)
+	})
+	if err != nil {
+		return err
+	}
+
+	// Feeds stop before the swap and start after it, so no book is priced by another's settings.
+	eachAtOnce(old.venues, func(v *venue) {
+		if settings, kept := next.settings[v.label]; kept {
+			v.reconfigure(settings)
+			return
+		}
+		v.retire(errRemoved)
+		s.opts.Telemetry.Forget(v.label)
+	})
+	s.roster.Store(next)
+	for label, v := range old.venues {
+		if next.venues[label] == nil {
+			s.retiredSkips.Add(v.monitor.Stats().Skipped)
+		}
+	}
+	for label, v := range next.venues {
+		if old.venues[label] == nil {
+			go v.run()
+		}
+		_ = v.do(v.resume) // Only this function and the shutdown retire a venue.
+	}
+	s.move()
+	return nil
+}
+
+// move has the streams look again, once answers are read from another roster or another cell.
+func (s *Supervisor) move() {
+	select {
+	case s.moved <- struct{}{}:
+	default:
+	}
+}
+
+// Counters reports what went wrong with feeds, by name.
+func (s *Supervisor) Counters() map[string]uint64 {
+	skipped := s.retiredSkips.Load()
+	for _, v := range s.roster.Load().venues {
+		skipped += v.monitor.Stats().Skipped
+	}
+	return map[string]uint64{
+		"feeds_panicked": s.panics.Load(), "feeds_lingering": s.lingering.Load(), "venue_items_skipped": skipped,
+	}
+}
+
+func eachAtOnce(venues map[string]*venue, work func(*venue)) {
+	var all sync.WaitGroup
+	for v := range maps.Values(venues) {
+		all.Go(func() { work(v) })
+	}
+	all.Wait()
+}
