@@ -1,0 +1,91 @@
+// Every venue in a row, and under one that is out: why, since when, and when it is tried next.
+
+import { serviceNow } from "../lib/clock.js";
+import { byId, h, render } from "../lib/dom.js";
+import { duration, elapsed, millis, since, words } from "../lib/format.js";
+import { set, state, watch } from "../lib/state.js";
+import { pulsesKept } from "../sources/status.js";
+import { lever } from "./actions.js";
+import { badge, colour, empty, table, time, toneOf, venueName } from "./parts.js";
+
+const headings = ["Venue", "State", ["For"], ["Books"], ["Age"], ["Lag"], ["Messages/s"], "Owner", h("span.unseen", "Action")];
+
+const isLive = (venue) => venue.state === "VENUE_STATE_LIVE";
+const hasEnded = (venue) => venue.state === "VENUE_STATE_ENDED";
+
+export function showVenues() {
+  watch(["status", "current", "venue", "link"], () => {
+    const venues = state.status?.venues ?? [];
+    const books = venues.flatMap((venue) => venue.books);
+    render(byId("venues-summary"), state.current &&
+      `${venues.filter(isLive).length} of ${venues.length} live · ${books.filter((book) => book.top).length} of ${books.length} books`);
+    render(byId("venues-body"), venues.length ? table(headings, venues.map(row)) : empty("No venues yet."));
+  });
+}
+
+function reasonOf(venue) {
+  if (isLive(venue)) return "";
+  if (words(venue.reason)) return venue.reason;
+  return hasEnded(venue) ? "REASON_ENDED" : "REASON_STARTING";
+}
+
+function row(venue) {
+  const { label } = venue;
+  const reason = reasonOf(venue);
+  const served = venue.books.filter((book) => book.top);
+  const tone = isLive(venue) ? "good" : venue.outcome === "OUTCOME_STOPPED" ? "warn" : toneOf(reason);
+  const name = (hasEnded(venue) && words(venue.outcome)) || words(reason) || "live";
+  const present = (text) => (state.current ? text : "–");
+  const why = isLive(venue) ? booksOut(venue) : outage(venue);
+  return h("tbody", {
+    key: label, "data-venue": label, "data-reason": reason, "data-tone": tone, "data-chosen": label === state.venue,
+    onclick: () => set({ venue: label }),
+  },
+  h("tr",
+    h("th", { scope: "row" }, h("button.plain", { "aria-pressed": String(label === state.venue) }, venueName(label))),
+    h("td", state.current ? badge(tone, name) : badge("none", `was ${name}`)),
+    h("td.number", { title: venue.since }, present(since(venue.since))),
+    h("td.number", present(`${served.length}/${venue.books.length}`)),
+    h("td.number", { title: "The age of its oldest book" }, present(duration(Math.max(...served.map((book) => millis(book.top.source?.age)))))),
+    h("td.number", present(duration(millis(venue.lag)))),
+    h("td.number", pulse(label)),
+    h("td.owner", venue.owner || "–"),
+    h("td.number", leverOf(venue))),
+  why && h("tr.why", h("td", { colspan: headings.length }, why)));
+}
+
+function outage(venue) {
+  const wait = Date.parse(venue.nextAttempt) - serviceNow();
+  let next = null;
+  if (venue.nextAttempt && state.current) next = wait > 0 ? ["next try in ", h("strong", elapsed(wait + 999)), " at ", time(venue.nextAttempt)] : "trying now";
+  else if (hasEnded(venue)) next = "no next try until it is started";
+  return [h("span.detail", venue.detail), venue.since && h("span.when", "since ", time(venue.since)), next && h("span.when", next)];
+}
+
+function booksOut(venue) {
+  const [first, ...others] = venue.books.filter((book) => book.exclusion);
+  return first && [
+    h("span.detail", h("strong", `${first.instrument} ${words(first.exclusion.reason)}`), " ", first.exclusion.detail),
+    others.length > 0 && h("span.when", `and ${others.length} more`),
+  ];
+}
+
+// pulse draws the rate of messages, newest at the right, and marks the seconds without service.
+function pulse(label) {
+  const pulses = state.pulses.get(label) ?? [];
+  const peak = Math.max(1, ...pulses.map(({ rate }) => rate));
+  const bars = (height) => pulses.map((p, i) => `M${pulsesKept - pulses.length + i} 1h1v${-height(p).toFixed(2)}h-1z`).join("");
+  return h("span.pulse",
+    h("svg", { viewBox: `0 0 ${pulsesKept} 1`, preserveAspectRatio: "none", "aria-hidden": "true" },
+      h("path.out", { d: bars((p) => (p.live ? 0 : 1)) }),
+      h("path", { d: bars((p) => p.rate / peak), style: { fill: colour(label) } })),
+    h("span", state.current && pulses.length > 1 ? Math.round(mean(pulses.slice(1).slice(-4))) : "–"));
+}
+
+const mean = (pulses) => pulses.reduce((sum, { rate }) => sum + rate, 0) / pulses.length;
+
+function leverOf(venue) {
+  const target = { subject: venue.label, request: { venue: venue.label } };
+  if (hasEnded(venue)) return lever({ ...target, verb: "Start", method: "StartVenue" });
+  return lever({ ...target, verb: "Stop", method: "StopVenue", warning: "Its books leave every answer until it is started again." });
+}

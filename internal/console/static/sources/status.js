@@ -1,0 +1,74 @@
+// Keeps the status, and with it the state of the link to the service.
+//
+// It polls, since a stream would hold one of the browser's six connections in every tab, and the
+// status stream has no heartbeat by which to tell a quiet service from a frozen one.
+
+import { Code, call, explain } from "../lib/api.js";
+import { onTick, serviceNow, setServiceTime, stopwatch } from "../lib/clock.js";
+import { set, state, watch } from "../lib/state.js";
+
+const interval = 1000;
+const currentFor = 4000;
+export const pulsesKept = 60;
+
+let sinceAsked = () => Infinity;
+let wake = () => {};
+
+// refresh asks at once, also with a token that has just changed.
+export const refresh = () => wake();
+
+export async function followStatus() {
+  onTick(() => sinceAsked() > currentFor && set({ current: false }));
+  watch(["visible"], () => state.visible && state.link.phase !== "locked" && refresh());
+  for (;;) {
+    const woken = new Promise((resolve) => (wake = resolve));
+    await poll();
+    // The service counts every wrong token, so one is not tried twice.
+    if (state.link.phase !== "locked") setTimeout(wake, interval);
+    await woken;
+  }
+}
+
+async function poll() {
+  const asked = stopwatch();
+  try {
+    const news = await survey();
+    const pulses = pulsesWith(news.status, (sinceAsked() - asked()) / 1000);
+    sinceAsked = asked;
+    set({ ...news, pulses, current: asked() < currentFor, link: state.link.phase === "live" ? state.link : { phase: "live" } });
+  } catch (error) {
+    const phase = error.code === Code.unauthenticated ? "locked" : "lost";
+    const since = state.link.since ?? serviceNow() - (state.link.phase === "live" ? sinceAsked() : 0);
+    set({ current: false, link: { phase, since, detail: explain(error) } });
+  }
+}
+
+async function survey() {
+  if (state.role === "operator" || state.link.phase !== "live") {
+    try {
+      const { answer: { status }, date } = await call("OperatorService/GetStatus");
+      setServiceTime(date);
+      const carried = status.venues.flatMap((venue) => venue.books.map((book) => [book.instrument, venue.label]));
+      return { role: "operator", status, instruments: venuesByInstrument(carried) };
+    } catch (error) {
+      if (error.code !== Code.permissionDenied) throw error;
+    }
+  }
+  const { answer } = await call("MarketService/ListInstruments");
+  const carried = answer.instruments.flatMap((i) => [...i.sources, ...i.excluded].map(({ venue }) => [i.name, venue]));
+  return { role: "reader", status: null, instruments: venuesByInstrument(carried) };
+}
+
+function venuesByInstrument(pairs) {
+  const grouped = Map.groupBy(pairs, ([name]) => name);
+  return new Map([...grouped.keys()].sort().map((name) => [name, [...new Set(grouped.get(name).map(([, venue]) => venue))].sort()]));
+}
+
+function pulsesWith(status, seconds) {
+  return new Map(status?.venues.map((venue) => {
+    const before = state.pulses.get(venue.label) ?? [];
+    const messages = Number(venue.messages);
+    const rate = Math.max(0, messages - (before.at(-1)?.messages ?? messages)) / seconds || 0;
+    return [venue.label, [...before, { messages, rate, live: venue.state === "VENUE_STATE_LIVE" }].slice(-pulsesKept)];
+  }));
+}
