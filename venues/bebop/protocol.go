@@ -1,0 +1,85 @@
+package bebop
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/transport"
+	"github.com/aggregator/aggregator/venues/internal/ladder"
+	"github.com/aggregator/aggregator/venues/internal/stamp"
+	"github.com/aggregator/aggregator/venues/internal/tokens"
+)
+
+var errAddress = errors.New("a pair whose addresses cannot be read")
+
+type protocol struct {
+	conn     *transport.Conn
+	pairs    ladder.Pairs
+	inverted map[*transport.Subscription]bool // how each book was last served
+}
+
+func open(conn *transport.Conn) transport.Protocol {
+	return &protocol{conn: conn, pairs: ladder.PairsOf(conn), inverted: map[*transport.Subscription]bool{}}
+}
+
+// Ask has nothing to send: every pair flows unasked.
+func (*protocol) Ask(transport.Need, []*transport.Subscription) {}
+
+func (p *protocol) Receive(frame []byte) error {
+	if isText(frame) {
+		p.conn.Skip(fmt.Errorf("a text message: %.300s", frame))
+		return nil
+	}
+	listings := map[tokens.Pair]listing{}
+	for f, err := range fields(frame) {
+		if err != nil {
+			return p.pairs.Spoil(err)
+		}
+		if f.number != pairsField {
+			continue
+		}
+		if l, named := readListing(f.value); !named {
+			p.conn.Skip(errAddress)
+		} else if p.pairs.Wants(l.pair) {
+			listings[l.pair] = l
+		}
+	}
+	for sub, pair := range p.pairs.All() {
+		// A pair may be listed both ways round, and the two may be the same liquidity.
+		if l := listings[pair]; l.quoted() {
+			p.serve(sub, l, false)
+		} else if l := listings[pair.Reversed()]; l.quoted() {
+			p.serve(sub, l, true)
+		} else {
+			sub.Reject(ladder.Unquoted)
+		}
+	}
+	return nil
+}
+
+// isText tells a notice from prices by its content, which is all that a protocol is given.
+// Prices begin with a tag that reads as a line feed, and hold other control characters too.
+func isText(frame []byte) bool {
+	return len(frame) > 0 && frame[0] != '\n' && utf8.Valid(frame) &&
+		!bytes.ContainsFunc(frame, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
+}
+
+func (p *protocol) serve(sub *transport.Subscription, l listing, inverted bool) {
+	at := stamp.FromCount(l.stamp)
+	// The two ways round have stamps of their own, which cannot be compared.
+	if was, served := p.inverted[sub]; (!served || was == inverted) && !at.IsZero() && at.Before(sub.Latest()) {
+		p.conn.Skip(fmt.Errorf("%s: its stamp went back", sub.Symbol()))
+		return
+	}
+	b, err := l.book(inverted)
+	if err != nil {
+		sub.Resync(err)
+		return
+	}
+	p.inverted[sub] = inverted
+	sub.ReplaceBooks([]book.Book{b}, l.stamp, at)
+}
