@@ -1,5 +1,165 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
 
-func clientCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
+	"github.com/aggregator/aggregator/internal/client"
+	"github.com/aggregator/aggregator/internal/terminal"
+)
+
+func clientCommands() []*cobra.Command {
+	return []*cobra.Command{
+		quoteCommand(), bookCommand(), priceCommand(), instrumentsCommand(),
+		statusCommand(), eventsCommand(), tapCommand(), spansCommand(), venueCommand(), clientCommand(),
+	}
+}
+
+// remote holds the flags that every client command has.
+type remote struct {
+	options client.Options
+	json    bool
+}
+
+// remoteAction is the body of a client command.
+type remoteAction func(ctx context.Context, c *client.Client, out *terminal.Output, args []string) error
+
+// bind makes cmd a client command, whose arguments are the words of its Use line.
+func (r *remote) bind(cmd *cobra.Command, act remoteAction) *cobra.Command {
+	flags, o := cmd.Flags(), &r.options
+	flags.SortFlags = false
+	flags.BoolVar(&r.json, "json", false, "print the API's JSON")
+	flags.StringVar(&o.Addr, "addr", "", "the service's gRPC `HOST:PORT` (default $AGGREGATOR_ADDR, or 127.0.0.1:7400)")
+	flags.DurationVar(&o.Timeout, "timeout", 5*time.Second, "how long to wait for the service")
+	flags.StringVar(&o.Token, "token", "", "a bearer `TOKEN` (default $AGGREGATOR_TOKEN)")
+	flags.BoolVar(&o.InsecureToken, "insecure-token", false, "send the token to another machine without TLS")
+	flags.BoolVar(&o.TLS.Enabled, "tls", false, "use TLS; any other --tls flag implies it")
+	flags.StringVar(&o.TLS.CAFile, "tls-ca", "", "trust the authorities in this PEM `FILE`, not the system's")
+	flags.StringVar(&o.TLS.CertFile, "tls-cert", "", "the client certificate's PEM `FILE`")
+	flags.StringVar(&o.TLS.KeyFile, "tls-key", "", "the client key's PEM `FILE`")
+	flags.StringVar(&o.TLS.ServerName, "tls-server-name", "", "the `NAME` to expect in the service's certificate")
+
+	cmd.Args = argumentsOfUse
+	if cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := r.connect()
+		if err != nil {
+			return usageError{err}
+		}
+		defer c.Close()
+		return forUser(act(cmd.Context(), c, terminal.New(cmd.OutOrStdout(), cmd.ErrOrStderr(), r.json), args))
+	}
+	return cmd
+}
+
+// connect reads the environment itself: as a flag's default, the token would show in the help.
+func (r *remote) connect() (*client.Client, error) {
+	options := r.options
+	options.Addr = cmp.Or(options.Addr, os.Getenv("AGGREGATOR_ADDR"), "127.0.0.1:7400")
+	options.Token = cmp.Or(options.Token, os.Getenv("AGGREGATOR_TOKEN"))
+	return client.New(options)
+}
+
+func argumentsOfUse(cmd *cobra.Command, args []string) error {
+	switch wanted := strings.Fields(cmd.Use)[1:]; {
+	case len(args) < len(wanted):
+		return fmt.Errorf("missing %s", strings.Join(wanted[len(args):], " "))
+	case len(args) > len(wanted):
+		return fmt.Errorf("unexpected argument %q", args[len(wanted)])
+	default:
+		return nil
+	}
+}
+
+// fieldNames turn the API's name for a field, at the start of a message, into the command line's.
+var fieldNames = map[string]string{
+	"instrument": "INSTRUMENT", "base_amount": "AMOUNT", "total": "AMOUNT", "limit_price": "--limit", "depth": "--depth",
+	"selection.venues": "--venues", "selection.max_age": "--max-age", "selection.max_quiet": "--max-quiet",
+	"min_interval": "--interval", "venue": "VENUE",
+}
+
+// forUser makes an error fit to print, and tells a bad request from a failure.
+func forUser(err error) error {
+	switch s := status.Convert(err); s.Code() {
+	case codes.OK:
+		return nil
+	case codes.InvalidArgument, codes.NotFound, codes.OutOfRange:
+		if field, fault, _ := strings.Cut(s.Message(), ": "); fieldNames[field] != "" {
+			err = errors.New(fieldNames[field] + ": " + fault)
+		}
+		return usageError{terminal.Explain(err)}
+	default:
+		return terminal.Explain(err)
+	}
+}
+
+func badRequest(format string, args ...any) error {
+	return status.Errorf(codes.InvalidArgument, format, args...)
+}
+
+// completeFrom completes names that it finds among the instruments, which any token may list.
+func (r *remote) completeFrom(namesOf func(*aggregatorv1.Instrument) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		c, err := r.connect()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		defer c.Close()
+		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
+		defer cancel()
+		list, _ := c.Market.ListInstruments(ctx, &aggregatorv1.ListInstrumentsRequest{}) // a failure completes nothing
+		earlier := typed[:strings.LastIndex(typed, ",")+1]
+		var names []string
+		for _, instrument := range list.GetInstruments() {
+			for _, name := range namesOf(instrument) {
+				names = append(names, earlier+terminal.Printable(name))
+			}
+		}
+		slices.Sort(names)
+		return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (r *remote) completeInstruments() cobra.CompletionFunc {
+	return r.completeFrom(func(i *aggregatorv1.Instrument) []string { return []string{i.GetName()} })
+}
+
+func (r *remote) completeVenues() cobra.CompletionFunc {
+	return r.completeFrom(func(i *aggregatorv1.Instrument) (labels []string) {
+		for _, source := range i.GetSources() {
+			labels = append(labels, source.GetVenue())
+		}
+		for _, exclusion := range i.GetExcluded() {
+			labels = append(labels, exclusion.GetVenue())
+		}
+		return labels
+	})
+}
+
+// byPosition completes each argument in its own way.
+func byPosition(ways ...cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) >= len(ways) {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return ways[len(args)](cmd, args, typed)
+	}
+}
+
+func (r *remote) venuesFlag(cmd *cobra.Command, venues *[]string, usage string) {
+	cmd.Flags().StringSliceVar(venues, "venues", nil, usage)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("venues", r.completeVenues()))
+}

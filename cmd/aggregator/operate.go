@@ -1,0 +1,132 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
+	"github.com/aggregator/aggregator/internal/client"
+	"github.com/aggregator/aggregator/internal/terminal"
+)
+
+func statusCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "Show which venues are out, why, since when, and the next try"}
+	watch := cmd.Flags().BoolP("watch", "w", false, "keep the status up to date")
+	return new(remote).bind(cmd, func(ctx context.Context, c *client.Client, out *terminal.Output, _ []string) error {
+		if *watch {
+			view := out.Statuses()
+			return cmp.Or(c.WatchStatus(ctx, view), view.Close())
+		}
+		response, err := c.Operator.GetStatus(ctx, &aggregatorv1.GetStatusRequest{})
+		if err != nil {
+			return err
+		}
+		return out.Status(response)
+	})
+}
+
+func eventsCommand() *cobra.Command {
+	var (
+		r     remote
+		query client.EventQuery
+	)
+	cmd := &cobra.Command{
+		Use:   "events",
+		Short: "Print the journal: when venues and books came and went",
+		Example: `  aggregator events --venues kraken
+  aggregator events --last 20 --follow`,
+	}
+	flags := cmd.Flags()
+	flags.Uint64Var(&query.After, "after", 0, "start after the event with this `ID`")
+	last := flags.Uint64P("last", "n", 0, "start `N` events before the end, counting every venue's")
+	flags.BoolVarP(&query.Follow, "follow", "f", false, "go on with new events, and resume after an outage")
+	r.venuesFlag(cmd, &query.Venues, "print only the events of these `LABELS`, with commas between")
+	return r.bind(cmd, func(ctx context.Context, c *client.Client, out *terminal.Output, _ []string) error {
+		if flags.Changed("last") {
+			if flags.Changed("after") {
+				return badRequest("give --after or --last, not both")
+			}
+			query.Last = last
+		}
+		return c.Events(ctx, query, out.Events())
+	})
+}
+
+// aboutVenue makes a client command whose argument is a venue's label.
+func aboutVenue(use, short string, act remoteAction) *cobra.Command {
+	var r remote
+	return r.bind(&cobra.Command{Use: use, Short: short, ValidArgsFunction: byPosition(r.completeVenues())}, act)
+}
+
+func tapCommand() *cobra.Command {
+	return aboutVenue("tap VENUE", "Print a venue's raw traffic as it passes",
+		func(ctx context.Context, c *client.Client, out *terminal.Output, args []string) error {
+			return c.Tap(ctx, args[0], out.Frames())
+		})
+}
+
+func spansCommand() *cobra.Command {
+	return aboutVenue("spans VENUE", "Show a venue's recent spans: dials, syncs and withdrawals",
+		func(ctx context.Context, c *client.Client, out *terminal.Output, args []string) error {
+			response, err := c.Operator.ListSpans(ctx, &aggregatorv1.ListSpansRequest{Venue: args[0]})
+			if err != nil {
+				return err
+			}
+			return out.Spans(response)
+		})
+}
+
+func venueCommand() *cobra.Command {
+	stop := aboutVenue("stop VENUE", "Withdraw a venue and end its feed",
+		func(ctx context.Context, c *client.Client, out *terminal.Output, args []string) error {
+			response, err := c.Operator.StopVenue(ctx, &aggregatorv1.StopVenueRequest{Venue: args[0]})
+			if err != nil {
+				return err
+			}
+			return out.Done(response, fmt.Sprintf("Stopped %s. 'aggregator venue start %[1]s' brings it back.", args[0]))
+		})
+	start := aboutVenue("start VENUE", "Run a new feed for a venue whose feed has ended",
+		func(ctx context.Context, c *client.Client, out *terminal.Output, args []string) error {
+			response, err := c.Operator.StartVenue(ctx, &aggregatorv1.StartVenueRequest{Venue: args[0]})
+			if err != nil {
+				return err
+			}
+			return out.Done(response, fmt.Sprintf("Started %s. 'aggregator status' shows when it is live.", args[0]))
+		})
+	return withVerbs("venue", "Stop or start a venue", stop, start)
+}
+
+func clientCommand() *cobra.Command {
+	disconnect := new(remote).bind(&cobra.Command{Use: "disconnect ID", Short: "End a streaming call that 'aggregator status' lists"},
+		func(ctx context.Context, c *client.Client, out *terminal.Output, args []string) error {
+			id, err := strconv.ParseUint(args[0], 10, 64)
+			if err != nil {
+				return badRequest("ID: %q is not a number; 'aggregator status' lists the clients", args[0])
+			}
+			response, err := c.Operator.DisconnectClient(ctx, &aggregatorv1.DisconnectClientRequest{Id: id})
+			if err != nil {
+				return err
+			}
+			return out.Done(response, fmt.Sprintf("Disconnected client %d.", id))
+		})
+	return withVerbs("client", "Disconnect a streaming client", disconnect)
+}
+
+// withVerbs groups commands under a noun. Left to itself, cobra answers a mistyped verb with help and success.
+func withVerbs(noun, short string, verbs ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: noun, Short: short, FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true}}
+	cmd.AddCommand(verbs...)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		uses := make([]string, len(verbs))
+		for i, verb := range verbs {
+			uses[i] = "'" + verb.Use + "'"
+		}
+		return usageError{fmt.Errorf("%s must be followed by %s", noun, strings.Join(uses, " or "))}
+	}
+	return cmd
+}

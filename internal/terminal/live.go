@@ -1,0 +1,175 @@
+package terminal
+
+import (
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
+)
+
+// Live shows a stream in which each message replaces the last. In a terminal it takes over the
+// screen, from the first message on. Elsewhere it writes one message after another, and says so when
+// the last one no longer holds.
+type Live[M proto.Message] struct {
+	output *Output
+	draw   func(*page, M)          // On the screen.
+	write  func(M) error           // Anywhere else.
+	revoke func(cause error) error // Likewise.
+
+	screen  *screen
+	showing bool
+}
+
+// Updates returns a live view of a topic. Close it.
+func (o *Output) Updates() *Live[*aggregatorv1.Update] {
+	write := func(u *aggregatorv1.Update) error {
+		if o.json {
+			return o.writeJSON(u, false)
+		}
+		return o.write(func(p *page) { p.updateInBrief(u) })
+	}
+	// A loss is a withdrawal like the service's own, so a script has one case to handle.
+	revoke := func(cause error) error {
+		s := status.Convert(cause)
+		return write(&aggregatorv1.Update{
+			Answer:  &aggregatorv1.Update_Withdrawal{Withdrawal: &aggregatorv1.Withdrawal{Code: uint32(s.Code()), Detail: Printable(s.Message())}},
+			Changes: []aggregatorv1.Change{aggregatorv1.Change_CHANGE_AVAILABILITY},
+			Time:    timestamppb.Now(),
+		})
+	}
+	return &Live[*aggregatorv1.Update]{output: o, draw: (*page).update, write: write, revoke: revoke}
+}
+
+// Statuses returns a live view of a node. Close it.
+func (o *Output) Statuses() *Live[*aggregatorv1.WatchStatusResponse] {
+	draw := func(p *page, r *aggregatorv1.WatchStatusResponse) { p.status(r.GetStatus()) }
+	var written *string
+	write := func(r *aggregatorv1.WatchStatusResponse) error {
+		if o.json {
+			return o.writeJSON(r, false)
+		}
+		present := condition(r.GetStatus())
+		if written != nil && *written == present {
+			return nil
+		}
+		written = &present
+		return o.write(func(p *page) {
+			p.say(plain.of(p.now.Format(stampLayout)))
+			draw(p, r)
+			p.blank()
+		})
+	}
+	revoke := func(cause error) error {
+		if written = nil; o.json {
+			return o.writeLoss(cause)
+		}
+		return o.write(func(p *page) {
+			p.say(plain.of(p.now.Format(stampLayout) + "  no status: " + status.Convert(cause).Message()))
+		})
+	}
+	return &Live[*aggregatorv1.WatchStatusResponse]{output: o, draw: draw, write: write, revoke: revoke}
+}
+
+// Show replaces the last message.
+func (l *Live[M]) Show(message M) error {
+	l.showing = true
+	if l.output.json || l.output.size == nil {
+		return l.write(message)
+	}
+	arrived := time.Now()
+	return l.paint(scene{
+		body: func(p *page) { l.draw(p, message) },
+		footer: func(now time.Time) line {
+			return line{green.of("connected"), faint.of(", last change " + clock(arrived, now) + "; Ctrl-C ends")}
+		},
+	})
+}
+
+// Lost takes the last message away.
+func (l *Live[M]) Lost(cause error) error {
+	l.showing = false
+	if l.output.json || l.output.size == nil {
+		return l.revoke(cause)
+	}
+	return l.paint(scene{
+		body:   func(p *page) { p.say(red.of("Nothing to show: " + status.Convert(cause).Message())) },
+		footer: func(time.Time) line { return line{red.of("not connected"), faint.of(", trying again; Ctrl-C ends")} },
+	})
+}
+
+// Regained does nothing: the present message follows at once.
+func (*Live[M]) Regained() error { return nil }
+
+func (l *Live[M]) paint(s scene) error {
+	if l.screen == nil {
+		l.screen = openScreen(l.output)
+	}
+	return l.screen.show(s)
+}
+
+// Close takes the last message away, and gives the screen back.
+func (l *Live[M]) Close() error {
+	switch {
+	case l.screen != nil:
+		return l.screen.close()
+	case l.showing:
+		return l.revoke(status.Error(codes.Canceled, "the watch has ended"))
+	default:
+		return nil
+	}
+}
+
+func (p *page) update(u *aggregatorv1.Update) {
+	switch answer := u.GetAnswer().(type) {
+	case *aggregatorv1.Update_Book:
+		p.book(answer.Book)
+	case *aggregatorv1.Update_Price:
+		p.price(answer.Price)
+	case *aggregatorv1.Update_Quote:
+		p.quote(answer.Quote)
+	default:
+		p.say(red.of(noAnswer(u.GetWithdrawal())))
+		p.leftOut(u.GetWithdrawal().GetExcluded())
+	}
+}
+
+func noAnswer(w *aggregatorv1.Withdrawal) string {
+	return "No price: " + headline(w.GetDetail(), w.GetExcluded())
+}
+
+// updateInBrief is one line with the time, or for a book the time and the ladder.
+func (p *page) updateInBrief(u *aggregatorv1.Update) {
+	var (
+		text     string
+		excluded []*aggregatorv1.Exclusion
+	)
+	switch answer := u.GetAnswer().(type) {
+	case *aggregatorv1.Update_Book:
+		p.say(plain.of(p.stamp(u.GetTime())))
+		p.book(answer.Book)
+		p.blank()
+		return
+	case *aggregatorv1.Update_Price:
+		r := answer.Price
+		text, excluded = join(" ", r.GetInstrument(), exact(r.GetReferencePrice()),
+			"bid", exact(r.GetBestBid().GetPrice()), "ask", exact(r.GetBestAsk().GetPrice())), r.GetExcluded()
+	case *aggregatorv1.Update_Quote:
+		q := answer.Quote
+		legs := each(q.GetLegs(), func(leg *aggregatorv1.Leg) string { return holderOf(leg) + " " + exact(leg.GetBaseAmount()) })
+		text, excluded = deal(q)+": "+strings.Join(legs, ", "), q.GetExcluded()
+		if !q.GetComplete() {
+			text += "; partial fill"
+		}
+	default:
+		text, excluded = noAnswer(u.GetWithdrawal()), u.GetWithdrawal().GetExcluded()
+	}
+	for _, e := range excluded {
+		text += "; " + holder(e.GetVenue(), e.GetMaker()) + " is out (" + why(e) + ")"
+	}
+	p.say(plain.of(p.stamp(u.GetTime()) + "  " + text))
+}

@@ -1,0 +1,54 @@
+package terminal
+
+import (
+	"strings"
+
+	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
+)
+
+func (p *page) price(r *aggregatorv1.GetPriceResponse) {
+	if reference := r.GetReferencePrice(); reference != "" {
+		p.say(bold.of(r.GetInstrument()+" "+exact(reference)), plain.of(", the median of the venues' mid prices"))
+	} else {
+		p.say(bold.of(r.GetInstrument()), plain.of(" has no reference price: no venue has both a bid and an ask"))
+	}
+	t := newTable(column{"VENUE", left, 0}, column{"BID SIZE", point, 2}, column{"BID", point, 0},
+		column{"ASK", point, 0}, column{"ASK SIZE", point, 2}, column{"SPREAD", right, 3}, column{"AGE", right, 1})
+	row := func(s style, name string, bid, ask *aggregatorv1.Level, age string) {
+		mark := func(level, best *aggregatorv1.Level, color style) span {
+			if level.GetPrice() != best.GetPrice() {
+				color = s
+			}
+			return color.of(exact(level.GetPrice()))
+		}
+		width := absent
+		if bid != nil && ask != nil {
+			low, high := number(bid.GetPrice()), number(ask.GetPrice())
+			width = basisPoints(high.Sub(low), mid(low, high))
+		}
+		t.row(s.of(name), s.of(exact(bid.GetQuantity())), mark(bid, r.GetBestBid(), green),
+			mark(ask, r.GetBestAsk(), red), s.of(exact(ask.GetQuantity())), s.of(width), faint.of(age))
+	}
+	for _, top := range r.GetVenues() {
+		row(plain, top.GetSource().GetVenue(), top.GetBid(), top.GetAsk(), age(top.GetSource().GetAge()))
+	}
+	if len(r.GetVenues()) > 1 {
+		row(bold, "best", r.GetBestBid(), r.GetBestAsk(), "")
+	}
+	p.blank()
+	p.table(t)
+	p.leftOut(r.GetExcluded())
+}
+
+func (p *page) instruments(instruments []*aggregatorv1.Instrument) {
+	t := newTable(column{"INSTRUMENT", left, 0}, column{"SERVABLE", right, 1}, column{"VENUES", prose, 0})
+	for _, instrument := range instruments {
+		sources, excluded := instrument.GetSources(), instrument.GetExcluded()
+		t.row(bold.of(instrument.GetName()), fraction(len(sources), len(sources)+len(excluded)),
+			plain.of(strings.Join(each(sources, (*aggregatorv1.Source).GetVenue), ", ")))
+		for _, e := range excluded {
+			t.note(spaces(2), yellow.of(holder(e.GetVenue(), e.GetMaker())), plain.of(" is out: "+why(e)))
+		}
+	}
+	p.table(t)
+}

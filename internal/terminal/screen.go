@@ -1,0 +1,123 @@
+package terminal
+
+import (
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// The alternate screen leaves nothing in the scrollback. It is wiped as well, for terminals that lack one.
+	enterScreen = "\x1b[?1049h\x1b[?25l"
+	leaveScreen = home + eraseBelow + "\x1b[?25h\x1b[?1049l"
+	home        = "\x1b[H"
+	eraseLine   = "\x1b[K"
+	eraseBelow  = "\x1b[J"
+
+	// repaintEvery keeps countdowns running, and follows a change of the window's size.
+	repaintEvery = 250 * time.Millisecond
+)
+
+// scene is what a screen shows.
+type scene struct {
+	body   func(*page)
+	footer func(now time.Time) line
+}
+
+// screen is a terminal that has been taken over.
+type screen struct {
+	output  *Output
+	closing chan struct{}
+	painter sync.WaitGroup
+
+	mu      sync.Mutex
+	scene   scene
+	entered bool
+}
+
+func openScreen(o *Output) *screen {
+	s := &screen{output: o, closing: make(chan struct{})}
+	suspensions := make(chan os.Signal, 1)
+	notifySuspend(suspensions)
+	s.painter.Go(func() {
+		defer signal.Stop(suspensions)
+		s.keepPainted(suspensions)
+	})
+	return s
+}
+
+// keepPainted ignores a write that fails: the next show meets the same error.
+func (s *screen) keepPainted(suspensions <-chan os.Signal) {
+	timer := time.NewTimer(repaintEvery)
+	defer timer.Stop()
+	for {
+		select {
+		case <-timer.C:
+			s.mu.Lock()
+			_ = s.paint()
+			s.mu.Unlock()
+		case <-suspensions: // Ctrl-Z would leave the last price standing
+			s.mu.Lock()
+			_ = s.leave()
+			suspend()
+			s.mu.Unlock()
+		case <-s.closing:
+			return
+		}
+		timer.Reset(repaintEvery)
+	}
+}
+
+func (s *screen) show(next scene) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.scene = next
+	return s.paint()
+}
+
+func (s *screen) paint() error {
+	if s.scene.body == nil {
+		return nil
+	}
+	var out strings.Builder
+	if !s.entered {
+		s.entered = true
+		out.WriteString(enterScreen)
+	}
+	// The last column stays free: erasing from there would take its character too.
+	width, height := s.output.size()
+	p := &page{now: time.Now(), width: max(1, width-1), height: max(1, height-2)}
+	s.scene.body(p)
+	var more line
+	if hidden := len(p.lines) - p.height; hidden > 0 {
+		p.lines, more = p.lines[:p.height], line{yellow.of(ellipsis + " " + plural(hidden, "more line"))}
+	}
+	lines := append(p.lines, more, s.scene.footer(p.now))
+	out.WriteString(home)
+	for i, l := range lines[:min(height, len(lines))] {
+		if i > 0 {
+			out.WriteString(eraseLine + "\r\n")
+		}
+		out.WriteString(l.clipped(p.width).render(s.output.color))
+	}
+	_, err := io.WriteString(s.output.out, out.String()+eraseBelow)
+	return err
+}
+
+func (s *screen) leave() error {
+	if !s.entered {
+		return nil
+	}
+	s.entered = false
+	_, err := io.WriteString(s.output.out, leaveScreen)
+	return err
+}
+
+func (s *screen) close() error {
+	close(s.closing)
+	s.painter.Wait()
+	return s.leave()
+}

@@ -1,0 +1,181 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
+)
+
+// A status has to fit a glance even when thousands of books are out. The JSON has the rest.
+const (
+	maxCauses  = 5
+	maxNames   = 5
+	maxClients = 20
+)
+
+func (p *page) status(s *aggregatorv1.Status) {
+	p.say(bold.of(join(" ", "Node", s.GetNode())),
+		plain.of(", "+join(", ", s.GetVersion(), "up "+brief(p.now.Sub(s.GetStartTime().AsTime())))))
+	if s.GetNotice() != "" {
+		p.say(yellow.of(s.GetNotice()))
+	}
+	p.problems(s.GetProblems())
+	p.blank()
+	p.venues(s.GetVenues())
+	p.counters(s.GetCounters())
+	p.clients(s.GetClients())
+}
+
+func (p *page) problems(problems []*aggregatorv1.Problem) {
+	if len(problems) == 0 {
+		return
+	}
+	entries := make([]entry, len(problems))
+	for i, problem := range problems {
+		entries[i] = entry{red.of(problem.GetComponent()), since(problem.GetSince().AsTime(), p.now) + ": " + problem.GetDetail()}
+	}
+	p.heading("Problems")
+	p.list(2, entries)
+}
+
+var stateStyles = map[aggregatorv1.VenueState]style{
+	aggregatorv1.VenueState_VENUE_STATE_STARTING:  yellow,
+	aggregatorv1.VenueState_VENUE_STATE_LIVE:      green,
+	aggregatorv1.VenueState_VENUE_STATE_WITHDRAWN: red,
+	aggregatorv1.VenueState_VENUE_STATE_ENDED:     red,
+}
+
+func (p *page) venues(venues []*aggregatorv1.Venue) {
+	t := newTable(column{"VENUE", left, 0}, column{"KIND", left, 7}, column{"OWNER", left, 1}, column{"STATE", left, 0},
+		column{"FOR", right, 2}, column{"BOOKS", right, 0}, column{"LAG", right, 3},
+		column{"MESSAGES", right, 6}, column{"RECONNECTS", right, 4}, column{"RESYNCS", right, 5})
+	for _, v := range venues {
+		kind, servable, s := v.GetKind(), 0, stateStyles[v.GetState()]
+		if kind == v.GetLabel() {
+			kind = ""
+		}
+		for _, b := range v.GetBooks() {
+			if b.GetExclusion() == nil {
+				servable++
+			}
+		}
+		t.row(bold.of(v.GetLabel()), plain.of(kind), plain.of(v.GetOwner()), s.of(word(v.GetState(), "VENUE_STATE_")),
+			plain.of(brief(p.now.Sub(v.GetSince().AsTime()))), fraction(servable, len(v.GetBooks())), plain.of(age(v.GetLag())),
+			plain.of(count(v.GetMessages())), plain.of(count(v.GetReconnects())), plain.of(count(v.GetResyncs())))
+		if !isLive(v) && why(v) != "" {
+			t.note(spaces(2), s.of(why(v)))
+		}
+		if outlook := p.outlook(v); outlook != "" {
+			t.note(spaces(2), plain.of(outlook))
+		}
+		for _, books := range booksOut(v) {
+			t.note(spaces(2), yellow.of(books))
+		}
+	}
+	p.table(t)
+}
+
+func isLive(v *aggregatorv1.Venue) bool {
+	return v.GetState() == aggregatorv1.VenueState_VENUE_STATE_LIVE
+}
+
+// outlook says since when a venue has been out, and what happens next.
+func (p *page) outlook(v *aggregatorv1.Venue) string {
+	var next string
+	switch at := v.GetNextAttempt().AsTime(); {
+	case at.After(p.now):
+		next = fmt.Sprintf("next try at %s (in %s)", clock(at, p.now), brief(at.Sub(p.now)))
+	case v.GetState() == aggregatorv1.VenueState_VENUE_STATE_ENDED && v.GetNextAttempt() == nil:
+		next = "no next try until 'aggregator venue start " + v.GetLabel() + "'"
+	case !isLive(v):
+		next = "trying now"
+	}
+	if isLive(v) {
+		return next
+	}
+	return "out " + since(v.GetSince().AsTime(), p.now) + "; " + next
+}
+
+// booksOut has a sentence for each cause that keeps books out, other than the venue's own.
+func booksOut(v *aggregatorv1.Venue) (sentences []string) {
+	var causes []string
+	books := map[string][]string{}
+	for _, b := range v.GetBooks() {
+		e := b.GetExclusion()
+		if e == nil || v.GetState() == aggregatorv1.VenueState_VENUE_STATE_ENDED || (!isLive(v) && e.GetReason() == v.GetReason()) {
+			continue
+		}
+		if books[why(e)] == nil {
+			causes = append(causes, why(e))
+		}
+		books[why(e)] = append(books[why(e)], b.GetInstrument())
+	}
+	unlisted := 0
+	for i, cause := range causes {
+		switch names := books[cause]; {
+		case i >= maxCauses:
+			unlisted += len(names)
+		case len(names) > maxNames:
+			sentences = append(sentences, fmt.Sprintf("%s and %d more: %s", strings.Join(names[:maxNames], ", "), len(names)-maxNames, cause))
+		default:
+			sentences = append(sentences, strings.Join(names, ", ")+": "+cause)
+		}
+	}
+	if unlisted > 0 {
+		sentences = append(sentences, "and "+plural(unlisted, "more book")+"; --json lists all")
+	}
+	return sentences
+}
+
+func (p *page) counters(counters map[string]uint64) {
+	var entries []entry
+	for _, name := range slices.Sorted(maps.Keys(counters)) {
+		if counters[name] > 0 {
+			entries = append(entries, entry{plain.of(name), count(counters[name])})
+		}
+	}
+	if len(entries) > 0 {
+		p.heading("Counters")
+		p.list(2, entries)
+	}
+}
+
+// clients lists first those that have missed most.
+func (p *page) clients(clients []*aggregatorv1.Client) {
+	if len(clients) == 0 {
+		return
+	}
+	clients = slices.SortedStableFunc(slices.Values(clients), func(a, b *aggregatorv1.Client) int {
+		return cmp.Compare(b.GetMissed(), a.GetMissed())
+	})
+	t := newTable(column{"CLIENT", right, 0}, column{"PEER", left, 1}, column{"CALL", left, 0}, column{"FOR", right, 3},
+		column{"TOPICS", right, 5}, column{"PENDING", right, 2}, column{"DELIVERED", right, 4}, column{"MISSED", right, 0})
+	for _, c := range clients[:min(maxClients, len(clients))] {
+		call := path.Base(c.GetMethod())
+		if c.GetPaused() {
+			call += " (paused)"
+		}
+		t.row(plain.of(count(c.GetId())), plain.of(c.GetPeer()), plain.of(call), plain.of(brief(p.now.Sub(c.GetSince().AsTime()))),
+			plain.of(count(c.GetTopics())), plain.of(count(c.GetPending())), plain.of(count(c.GetDelivered())), plain.of(count(c.GetMissed())))
+	}
+	if len(clients) > maxClients {
+		t.note(plain.of("and " + plural(len(clients)-maxClients, "more client") + "; --json lists all"))
+	}
+	p.blank()
+	p.table(t)
+}
+
+// condition is the part of a status that is news when it changes, unlike its counts and ages.
+func condition(s *aggregatorv1.Status) string {
+	parts := each(s.GetProblems(), (*aggregatorv1.Problem).GetDetail)
+	for _, v := range s.GetVenues() {
+		parts = append(parts, v.GetLabel(), v.GetOwner(), v.GetState().String(), why(v), v.GetNextAttempt().AsTime().String())
+		parts = append(parts, booksOut(v)...)
+	}
+	return strings.Join(parts, "\n")
+}

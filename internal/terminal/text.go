@@ -1,0 +1,151 @@
+package terminal
+
+import (
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/rivo/uniseg"
+)
+
+// Printable spells out, as Go would, each character that a terminal might obey or hide.
+func Printable(text string) string {
+	return escape(text, func(r rune) string { return strings.Trim(strconv.QuoteRune(r), "'") })
+}
+
+// escape replaces what is not printable: controls, bidi and other format characters, and unusual spaces.
+func escape(text string, spell func(rune) string) string {
+	var out strings.Builder
+	out.Grow(len(text))
+	for _, r := range text { // a byte that is not UTF-8 becomes U+FFFD
+		if strconv.IsPrint(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(spell(r))
+		}
+	}
+	return out.String()
+}
+
+// style is the parameter of an SGR escape sequence.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+)
+
+// span is printable text in one style. Only style.of makes one from outside text.
+type span struct {
+	text  string
+	style style
+}
+
+func (s style) of(text string) span { return span{Printable(text), s} }
+
+func (s span) width() int { return uniseg.StringWidth(s.text) }
+
+// cut splits s after as many whole characters as fit in width.
+func (s span) cut(width int) (head, tail span) {
+	end := 0
+	for rest, state := s.text, -1; rest != ""; {
+		var cells int
+		_, rest, cells, state = uniseg.FirstGraphemeClusterInString(rest, state)
+		if width -= cells; width < 0 {
+			break
+		}
+		end = len(s.text) - len(rest)
+	}
+	return span{s.text[:end], s.style}, span{s.text[end:], s.style}
+}
+
+func spaces(n int) span { return span{text: strings.Repeat(" ", max(0, n))} }
+
+// padded fills s out to a width.
+func (s span) padded(width int) span {
+	return span{s.text + spaces(width-s.width()).text, s.style}
+}
+
+type line []span
+
+func (l line) width() (width int) {
+	for _, s := range l {
+		width += s.width()
+	}
+	return width
+}
+
+// clipped marks where it cuts, so that part of a number cannot pass for the whole.
+func (l line) clipped(width int) line {
+	if l.width() <= width {
+		return l
+	}
+	var kept line
+	room := width - 1
+	for _, s := range l {
+		head, tail := s.cut(room)
+		kept, room = append(kept, head), room-head.width()
+		if tail.text != "" {
+			break
+		}
+	}
+	return append(kept, plain.of("…"))
+}
+
+// wrapped breaks l between words, and indents the lines after the first.
+func (l line) wrapped(width, indent int) []line {
+	if width == 0 || l.width() <= width {
+		return []line{l}
+	}
+	indent = min(indent, width/3)
+	lines, used := []line{nil}, 0
+	add := func(s span) { lines[len(lines)-1], used = append(lines[len(lines)-1], s), used+s.width() }
+	for _, s := range l {
+		for text := range strings.SplitAfterSeq(s.text, " ") {
+			word := span{text, s.style}
+			for used+(span{text: strings.TrimSuffix(word.text, " ")}).width() > width && word.text != " " && word.text != "" {
+				if used <= indent { // too long for any line
+					head, tail := word.cut(width - used)
+					if head.text == "" {
+						_, size := utf8.DecodeRuneInString(word.text)
+						head.text, tail.text = word.text[:size], word.text[size:]
+					}
+					add(head)
+					word = tail
+				}
+				lines, used = append(lines, line{spaces(indent)}), indent
+			}
+			add(word)
+		}
+	}
+	for i := range lines {
+		lines[i] = lines[i].trimmed()
+	}
+	return lines
+}
+
+// trimmed drops the spaces at the end of l.
+func (l line) trimmed() line {
+	for last := len(l) - 1; last >= 0; last-- {
+		if text := strings.TrimRight(l[last].text, " "); text != "" {
+			return append(l[:last:last], span{text, l[last].style})
+		}
+	}
+	return nil
+}
+
+func (l line) render(color bool) string {
+	var out strings.Builder
+	for _, s := range l.trimmed() {
+		if color && s.style != plain && s.text != "" {
+			out.WriteString("\x1b[" + string(s.style) + "m" + s.text + "\x1b[m")
+		} else {
+			out.WriteString(s.text)
+		}
+	}
+	return out.String()
+}
