@@ -40,6 +40,7 @@ type Listing struct {
 	Alias    string // the symbol whose book this one shares
 	Halted   string // the venue's words, when it is not matching orders
 	Delisted bool
+	Opens    time.Time // the end of its opening auction, if it has one
 }
 
 // keepListing reads the list now and then. It closes tried after the first attempt.
@@ -55,8 +56,11 @@ func (w *writer) keepListing(ctx context.Context, client *http.Client, tried cha
 			tried = nil
 		}
 		pause := catalogEvery
-		if err != nil && ctx.Err() == nil {
-			pause = 10 * attempts.fail(time.Now(), err) // nothing depends on it, so there is no hurry
+		if err == nil {
+			attempts = retry{}
+		} else if ctx.Err() == nil {
+			pause = attempts.fail(time.Now(), err)
+			pause = max(pause, min(10*pause, catalogEvery)) // nothing depends on it, so there is no hurry
 			w.pub.Logger().WarnContext(ctx, "carrying on without the instrument list", "detail", w.clean(err.Error()))
 		}
 		if sleep(ctx, pause) != nil {
@@ -96,6 +100,8 @@ func (l Listings) objection(symbol string, symbols []string) (book.Reason, strin
 		return book.Rejected, "the venue has delisted " + symbol
 	case listing.Halted != "":
 		return book.Halted, "the venue lists " + symbol + " as " + listing.Halted
+	case time.Now().Before(listing.Opens):
+		return book.Halted, "the venue opens " + symbol + " for trading at " + listing.Opens.UTC().Format(time.RFC3339)
 	case listed || l.Partial:
 		return 0, ""
 	}

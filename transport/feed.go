@@ -77,7 +77,7 @@ func Live(venue Venue, instruments []Instrument, opts Options) (feed.Feed[book.S
 		MaxAge: opts.MaxAge,
 		Run: func(ctx context.Context, pub *feed.Publisher[book.Snapshot]) error {
 			opts.Budget.start(venue.Limits)
-			return newWriter(venue, instruments, opts, pub, opts.MaxAge).run(ctx)
+			return newWriter(ctx, venue, instruments, opts, pub, opts.MaxAge).run(ctx)
 		},
 	}, nil
 }

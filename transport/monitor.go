@@ -99,16 +99,8 @@ type Traffic struct {
 }
 
 func (w *writer) tap(t Traffic) {
-	listen := w.opts.Monitor.tap.Load()
-	if listen == nil {
-		return
+	if listen := w.opts.Monitor.tap.Load(); listen != nil {
+		t.At = w.clock
+		(*listen)(w.secrets.blankTraffic(t))
 	}
-	t.At = w.clock
-	if len(w.venue.Secrets) > 0 {
-		t.URL = w.secrets.Replace(t.URL)
-		if !t.Binary { // changing a binary message's length would make it unreadable
-			t.Data = []byte(w.secrets.Replace(string(t.Data)))
-		}
-	}
-	(*listen)(t)
 }

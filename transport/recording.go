@@ -126,10 +126,10 @@ func (r *Recording) readHeader() error {
 	switch err := json.Unmarshal(text, &header); {
 	case header.Format != recordingFormat:
 		return fmt.Errorf("not a recording: line %d is not a one-line JSON header with the format %q", r.line, recordingFormat)
+	case header.Version > recordingVersion, header.Version != recordingVersion && err == nil:
+		return fmt.Errorf("the recording has version %d, and this program reads version %d", header.Version, recordingVersion)
 	case err != nil:
 		return fmt.Errorf("line %d: %w", r.line, err)
-	case header.Version != recordingVersion:
-		return fmt.Errorf("the recording has version %d, and this program reads version %d", header.Version, recordingVersion)
 	case header.Kind == "" || len(header.Instruments) == 0:
 		return fmt.Errorf("line %d: the header needs a kind and instruments", r.line)
 	}
@@ -146,21 +146,34 @@ func (r *Recording) Traffic() iter.Seq2[Traffic, error] {
 				return
 			}
 			t, err := parseTraffic(text)
-			switch {
-			case err == nil:
-			case errors.Is(readErr, io.EOF) || errors.Is(readErr, io.ErrUnexpectedEOF):
-				err = fmt.Errorf("line %d: %w", r.line, ErrTruncated)
-			case readErr != nil:
-				err = fmt.Errorf("line %d: %w", r.line, readErr)
-			default:
-				err = fmt.Errorf("line %d: %w", r.line, err)
+			if line := r.line; err != nil {
+				yield(Traffic{}, fmt.Errorf("line %d: %w", line, r.explain(err, readErr)))
+				return
 			}
-			if !yield(t, err) || err != nil {
+			if !yield(t, nil) {
 				return
 			}
 		}
 	}
 }
+
+// explain tells a cut from damage. A broken last line is a cut even if an editor has ended it since.
+func (r *Recording) explain(parseErr, readErr error) error {
+	if readErr != nil && !endOfFile(readErr) {
+		return readErr
+	}
+	if _, broken := errors.AsType[*json.SyntaxError](parseErr); !broken {
+		return parseErr
+	}
+	if readErr == nil {
+		if next, err := r.nextLine(maxHeaderLine); len(next) > 0 || !endOfFile(err) {
+			return parseErr
+		}
+	}
+	return ErrTruncated
+}
+
+func endOfFile(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
 
 // Close frees the decompressor. It does not close the reader.
 func (r *Recording) Close() { r.close() }

@@ -48,7 +48,7 @@ func Replay(venue Venue, instruments []Instrument, traffic iter.Seq2[Traffic, er
 	return feed.Feed[book.Snapshot]{
 		MaxAge: expiry,
 		Run: func(ctx context.Context, pub *feed.Publisher[book.Snapshot]) error {
-			w := newWriter(venue, instruments, opts, pub, expiry)
+			w := newWriter(ctx, venue, instruments, opts, pub, expiry)
 			w.replaying = true
 			ctx, helpers := w.newCrew(ctx)
 			defer helpers.dismiss()

@@ -66,7 +66,13 @@ func (w *writer) connect(feedCtx context.Context, index int, slots []*slot) (c *
 		return c
 	}
 	defer socket.Close()
-	w.do(func() { c.open(w.venue.URL) })
+	w.do(func() {
+		if feedCtx.Err() != nil { // its slots may have been replaced during the dial
+			c.abandon()
+			return
+		}
+		c.open(w.venue.URL)
+	})
 	sender.Go(func() {
 		defer w.pub.Recover()
 		fail(fmt.Errorf("sending: %w", w.keepSending(ctx, c, socket)))

@@ -109,7 +109,10 @@ func (s *Subscription) Update(c *Change, window int) bool {
 	s.market.Position = c.Position
 	// Once a doubted book has been unsubscribed, a delta that was in flight proves nothing.
 	if !s.waiting {
+		s.due = time.Time{}
 		s.hear()
+	} else if s.slot.market.Reason != 0 {
+		return true
 	}
 	s.offer()
 	return true

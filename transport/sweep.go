@@ -133,6 +133,10 @@ func (c *Conn) askForWhatIsDue() {
 		if c.err != nil || s.due.IsZero() || s.due.After(w.clock) || s.slot.barred.Reason != 0 {
 			continue
 		}
+		// Doubts gather while messages wait for a rate limit, and then share one request.
+		if s.need == Verify && len(c.outbox) > 0 {
+			continue
+		}
 		s.due, s.waiting, s.deadline = time.Time{}, true, w.clock.Add(syncTimeout)
 		due[s.need] = append(due[s.need], s)
 		s.startSpan()

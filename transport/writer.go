@@ -1,8 +1,8 @@
 package transport
 
 import (
+	"context"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,9 +21,10 @@ type writer struct {
 	opts        Options
 	pub         *feed.Publisher[book.Snapshot]
 	replaying   bool
-	secrets     *strings.Replacer
+	secrets     secrets
 	skipLog     rate.Sometimes
-	fetchable   chan struct{} // a fetch may be due
+	fetchable   chan struct{}   // a fetch may be due
+	ended       <-chan struct{} // closed with the feed's context
 
 	mu      sync.Mutex
 	now     time.Time // of this turn; books age by it
@@ -58,16 +59,17 @@ type slot struct {
 	withdrawal  trace.SpanContext
 }
 
-func newWriter(venue Venue, instruments []Instrument, opts Options, pub *feed.Publisher[book.Snapshot], expiry time.Duration) *writer {
+func newWriter(ctx context.Context, venue Venue, instruments []Instrument, opts Options, pub *feed.Publisher[book.Snapshot], expiry time.Duration) *writer {
 	names := make([]string, len(instruments))
 	for i, instrument := range instruments {
 		names[i] = instrument.Name
 	}
 	w := &writer{
 		venue: venue, instruments: instruments, opts: opts, pub: pub,
-		secrets:   newBlanker(venue.Secrets),
+		secrets:   newSecrets(venue.Secrets),
 		skipLog:   rate.Sometimes{Interval: time.Minute},
 		fetchable: make(chan struct{}, 1),
+		ended:     ctx.Done(),
 		redials:   map[int]time.Time{},
 		snapshot:  book.NewSnapshot(names, expiry),
 		reasons:   slices.Repeat([]book.Reason{book.Starting}, len(names)),
@@ -178,7 +180,12 @@ func (w *writer) publish() {
 	}
 	w.pub.Publish(w.snapshot)
 	w.dirty, w.unpublished, w.urgent, w.published = w.dirty[:0], false, false, w.now
-	if len(moved) > 0 {
+	if len(moved) == 0 {
+		return
+	}
+	select {
+	case <-w.ended: // frames that had already arrived are still read, but nothing follows an ending
+	default:
 		w.report(moved)
 	}
 }

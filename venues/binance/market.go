@@ -156,15 +156,17 @@ func (p *protocol) mindWeight(reply transport.Reply) {
 }
 
 func parseSnapshot(body []byte) (snapshot transport.Change, code, words string) {
-	numbered := false
+	var numbered, bids, asks bool
 	s := wire.Scan(body)
 	for key := range s.Object() {
 		switch string(key) {
 		case "lastUpdateId":
 			snapshot.Position, numbered = s.Uint()
 		case "bids":
+			bids = true
 			s.Levels(&snapshot, book.Bids)
 		case "asks":
+			asks = true
 			s.Levels(&snapshot, book.Asks)
 		case "code":
 			code = string(s.Text())
@@ -175,6 +177,8 @@ func parseSnapshot(body []byte) (snapshot transport.Change, code, words string) 
 	snapshot.Fail(s.Finish())
 	if !numbered {
 		snapshot.Fail(errors.New("a snapshot with no lastUpdateId"))
+	} else if !bids || !asks {
+		snapshot.Fail(wire.ErrShape)
 	}
 	return snapshot, code, words
 }

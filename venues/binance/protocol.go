@@ -80,6 +80,7 @@ type message struct {
 	event, symbol, refusal []byte
 	first, request         uint64
 	hasFirst, hasLast      bool
+	hasBids, hasAsks       bool
 }
 
 func (p *protocol) Receive(frame []byte) error {
@@ -120,8 +121,10 @@ func (p *protocol) read(s *wire.Scanner, m *message, outermost bool) {
 		case "u":
 			p.change.Position, m.hasLast = s.Uint()
 		case "b":
+			m.hasBids = true
 			s.Levels(&p.change, book.Bids)
 		case "a":
+			m.hasAsks = true
 			s.Levels(&p.change, book.Asks)
 		case "id":
 			m.request, _ = s.Uint()
@@ -138,6 +141,9 @@ func (p *protocol) depthUpdate(m *message) error {
 	if !m.hasFirst || !m.hasLast || m.first == 0 || m.first > p.change.Position {
 		p.change.Position = 0
 		p.change.Fail(errors.New("book data with no range of update ids"))
+	}
+	if !m.hasBids || !m.hasAsks {
+		p.change.Fail(wire.ErrShape)
 	}
 	if market := p.markets[string(m.symbol)]; market != nil {
 		p.conn.Stamp(p.change.Time)

@@ -101,6 +101,7 @@ func (p *protocol) handle(e envelope, events *wire.Scanner) error {
 
 func (p *protocol) bookEvent(e envelope, s *wire.Scanner) error {
 	var kind, product, eventTime []byte
+	listed := false
 	p.change.Reset()
 	for key := range s.Object() {
 		switch string(key) {
@@ -109,8 +110,11 @@ func (p *protocol) bookEvent(e envelope, s *wire.Scanner) error {
 		case "product_id":
 			product = s.Text()
 		case "updates":
-			eventTime = p.levels(s)
+			eventTime, listed = p.levels(s), true
 		}
+	}
+	if !listed {
+		p.change.Fail(wire.ErrShape)
 	}
 	if product == nil {
 		return errors.New("book data that names no product")

@@ -85,7 +85,9 @@ func (p *protocol) Receive(frame []byte) error {
 				data = s.Raw()
 			}
 		case "error":
-			refusal = s.Text()
+			if s.Peek() == '"' {
+				refusal = s.Text()
+			}
 		case "symbol":
 			symbol = s.Text()
 		case "req_id":
