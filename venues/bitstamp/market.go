@@ -34,8 +34,8 @@ type market struct {
 
 	unacked bool
 	dead    bool   // the subscription has to be renewed
-	seen    uint64 // the last stamp on the stream
-	late    bool   // the last whole book was older than the one before
+	seen    uint64 // the last diff's stamp
+	late    bool   // the last whole book was older than one that was served
 
 	seeding  bool // a snapshot is on its way
 	probing  bool
@@ -62,29 +62,21 @@ func (m *market) receive(change *transport.Change) {
 
 // whole handles a message that holds the top of the book.
 func (m *market) whole(change *transport.Change) {
-	// One book out of order is dropped. Two mean that ours is falling behind, or had a wrong stamp.
+	m.unacked, m.dead = false, false
 	wasLate := m.late
-	if m.late = change.Err == nil && change.Position < m.seen; m.late {
-		if wasLate {
-			m.sub.Resync(m.wentBack(change))
-			m.seen = 0
-		}
-		return
+	if m.late = change.Err == nil && change.Time.Before(m.sub.Latest()); m.late && !wasLate {
+		return // one book out of order is dropped; a second means that ours is falling behind
 	}
-	if change.Err == nil {
-		m.seen = change.Position
-		m.p.conn.Stamp(change.Time) // unlike most snapshots, these are sent for a change
-		if change.Time.Before(m.sub.Latest()) && m.sub.Live() {
-			return // REST was ahead of the stream
-		}
+	m.p.conn.Stamp(change.Time) // unlike most snapshots, these are sent for a change
+	if m.late {
+		change.Fail(wentBack(micros(m.sub.Latest()), change.Position))
 	}
-	m.unacked = false
 	m.sub.Replace(change, topDepth)
 }
 
 func (m *market) diff(change *transport.Change) {
 	if change.Position < m.seen {
-		change.Fail(m.wentBack(change))
+		change.Fail(wentBack(m.seen, change.Position))
 	}
 	if change.Err != nil {
 		m.buffer.Clear()
@@ -98,11 +90,12 @@ func (m *market) diff(change *transport.Change) {
 	}
 	m.seen = change.Position
 	m.p.conn.Stamp(change.Time)
-	if m.probing { // the subscription was never dropped, so a diff is proof enough
+	// The subscription was never dropped, so a new diff answers a probe.
+	if change.Position > m.seeded && m.probing {
 		m.probing = false
 		m.sub.Confirm()
 	}
-	if m.sub.Live() && !m.seeding && m.p.conn.Now().After(m.reseedAt) {
+	if m.sub.Live() && !m.seeding && !m.probing && m.p.conn.Now().After(m.reseedAt) {
 		m.seed(cacheWait)
 	}
 	if m.seeding || !m.sub.Live() {
@@ -114,9 +107,11 @@ func (m *market) diff(change *transport.Change) {
 	}
 }
 
-func (m *market) wentBack(change *transport.Change) error {
-	return fmt.Errorf("the stamps went back from %d to %d", m.seen, change.Position)
+func wentBack(from, to uint64) error {
+	return fmt.Errorf("the stamps went back from %d to %d", from, to)
 }
+
+func micros(stamp time.Time) uint64 { return uint64(max(0, stamp.UnixMicro())) }
 
 // seed fetches a snapshot. A book that is live goes on being served meanwhile.
 func (m *market) seed(delay time.Duration) {
@@ -124,7 +119,7 @@ func (m *market) seed(delay time.Duration) {
 	m.fetch(delay, func(snapshot *transport.Change) error {
 		oldest, buffered := m.buffer.Oldest()
 		if !buffered {
-			oldest = max(m.seen, uint64(max(0, m.sub.Latest().UnixMicro())))
+			oldest = max(m.seen, micros(m.sub.Latest()))
 		}
 		if snapshot.Position < oldest {
 			return errStale(snapshot, oldest)

@@ -121,9 +121,9 @@ func read(s *wire.Scanner, change *transport.Change) (c content) {
 	for key := range s.Object() {
 		switch string(key) {
 		case "microtimestamp":
-			micros, _ := s.Uint()
-			if change.Time = wire.UnixTime(micros, time.Microsecond); !change.Time.IsZero() {
-				change.Position, c.stamped = micros, true
+			stamp, _ := s.Uint()
+			if change.Time = wire.UnixTime(stamp, time.Microsecond); !change.Time.IsZero() {
+				change.Position, c.stamped = stamp, true
 			}
 		case "bids":
 			c.bids = true

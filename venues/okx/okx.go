@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/aggregator/aggregator/transport"
@@ -45,6 +46,7 @@ func parseInstruments(body []byte) (transport.Listings, error) {
 		Data []struct {
 			ID    string `json:"instId"`
 			State string `json:"state"`
+			Opens string `json:"contTdSwTime"`
 		} `json:"data"`
 	}
 	err := json.Unmarshal(body, &reply)
@@ -56,7 +58,8 @@ func parseInstruments(body []byte) (transport.Listings, error) {
 		if instrument.State == "live" {
 			instrument.State = ""
 		}
-		list.BySymbol[instrument.ID] = transport.Listing{Halted: instrument.State}
+		opens, _ := strconv.ParseUint(instrument.Opens, 10, 64) // empty where there is no auction
+		list.BySymbol[instrument.ID] = transport.Listing{Halted: instrument.State, Opens: wire.UnixTime(opens, time.Millisecond)}
 	}
 	return list, err
 }
