@@ -23,12 +23,16 @@ import (
 )
 
 var table = map[string]kind{
-	"binance":  exchange(binance.New),
-	"coinbase": exchange(coinbase.New),
-	"kraken":   exchange(kraken.New),
-	"bitstamp": exchange(bitstamp.New),
-	"bybit":    exchange(bybit.New),
-	"okx":      exchange(okx.New),
+	"binance":   exchange(binance.New),
+	"coinbase":  exchange(coinbase.New),
+	"kraken":    exchange(kraken.New),
+	"bitstamp":  exchange(bitstamp.New),
+	"bybit":     exchange(bybit.New),
+	"okx":       exchange(okx.New),
+	"bebop":     bebopKind,
+	"hashflow":  hashflowKind,
+	"liquorice": liquoriceKind,
+	"generic":   genericKind,
 }
 
 // kind is one protocol: the keys that configure it, and how they become a venue.
