@@ -125,9 +125,9 @@ func (v *venue) resume() error {
 	if v.running != nil {
 		return nil
 	}
-	f, err := v.nextFeed()
-	if err != nil { // An ending is how a venue says why it has no books.
-		f.Run = func(context.Context, *feed.Publisher[book.Snapshot]) error { return err }
+	f, unfit := v.nextFeed()
+	if unfit != nil { // An ending is how a venue says why it has no books.
+		f.Run = func(context.Context, *feed.Publisher[book.Snapshot]) error { return unfit }
 	}
 	started, play := &attempt{time.Now(), make(chan struct{})}, f.Run
 	f.Run = func(ctx context.Context, pub *feed.Publisher[book.Snapshot]) error {
