@@ -24,7 +24,7 @@ export function elapsed(ms) {
 
 export function duration(ms) {
   if (!Number.isFinite(ms)) return "–";
-  if (ms > 0 && ms < 0.9995) return `${Math.round(ms * 1000)} µs`;
+  if (ms < 1) return "<1 ms";
   if (ms < 999.5) return `${Math.round(ms)} ms`;
   return ms < 60_000 ? `${(ms / 1000).toFixed(1)} s` : elapsed(ms);
 }

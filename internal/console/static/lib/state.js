@@ -10,6 +10,7 @@ export const state = {
   pulses: new Map(), // Each venue's last minute: {rate, live}.
   answers: null, // The updates for book, price and quote, while the service confirms them.
   events: [],
+  eventsFailure: "",
   spans: null,
   tap: null,
 
@@ -40,7 +41,7 @@ export function set(changes) {
   }
 }
 
-// Each runs in a task of its own, so a panel that throws cannot leave another showing old prices.
+// Each runs on its own, so a panel that throws cannot leave another showing old prices.
 function schedule(react) {
   if (due.has(react)) return;
   due.add(react);

@@ -57,6 +57,7 @@ export function noAnswer(update) {
 // How many places are written at full size. Leading zeros do not use up the large digits.
 function largePlaces(text) {
   const [whole, fraction = ""] = text.replace("-", "").split(".");
+  if (fraction.length <= largeDigits) return fraction.length;
   return whole === "0" ? fraction.search(/[1-9]|$/) + largeDigits : Math.max(4, largeDigits - whole.length);
 }
 

@@ -1,7 +1,7 @@
 // The quote form, and its answer, which follows the market.
 
 import { byId, h, render } from "../lib/dom.js";
-import { duration, millis, percent } from "../lib/format.js";
+import { percent } from "../lib/format.js";
 import { set, state, watch } from "../lib/state.js";
 import { aligned, badge, colour, decimal, empty, exclusions, facts, noAnswer, table, venueName } from "./parts.js";
 
@@ -12,7 +12,6 @@ export function showQuote() {
   let typing;
   const ask = () => set({ order: orderOf(form) });
   form.oninput = () => {
-    set({ order: null }); // The last answer is not for what the form now says.
     renderQuote();
     clearTimeout(typing);
     typing = setTimeout(ask, typingPause);
@@ -24,13 +23,14 @@ export function showQuote() {
     const assets = state.instrument.split("-");
     [...form.elements.unit.options].forEach((option, i) => render(option, assets[i]));
   });
-  watch(["answers", "link"], renderQuote);
+  watch(["answers", "order", "link"], renderQuote);
 }
 
 function renderQuote() {
-  const update = state.order && state.answers?.quote;
+  const order = orderOf(byId("quote-form"));
+  const update = JSON.stringify(order) === JSON.stringify(state.order) ? state.answers?.quote : null;
   render(byId("quote-body"),
-    !byId("quote-form").checkValidity() ? empty("Write the amount and the limit as plain numbers, such as 0.5.") :
+    !order ? empty("Write the amount and the limit as plain numbers, such as 0.5.") :
     update?.quote ? answer(update.quote) : noAnswer(update));
 }
 
@@ -68,7 +68,6 @@ function legTable(legs) {
   const columns = ["baseAmount", "worstPrice", "fee", "total"].map((field) => [field, aligned(legs.map((leg) => leg[field]))]);
   const row = (leg) => h("tr",
     h("th", { scope: "row" }, venueName(leg.source.venue, leg.maker)),
-    columns.map(([field, show]) => h("td.number", show(leg[field]))),
-    h("td.number", duration(millis(leg.source.age))));
-  return table(["Venue", ["Amount"], ["Worst price"], ["Fee"], ["Total"], ["Age"]], h("tbody", legs.map(row)));
+    columns.map(([field, show]) => h("td.number", show(leg[field]))));
+  return table(["Venue", ["Amount"], ["Worst price"], ["Fee"], ["Total"]], h("tbody", legs.map(row)));
 }

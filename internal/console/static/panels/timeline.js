@@ -9,7 +9,7 @@ const togetherWithin = 1000;
 const namesShown = 3;
 
 export function showTimeline() {
-  watch(["events"], renderEvents);
+  watch(["events", "eventsFailure"], renderEvents);
   byId("events-filter").oninput = renderEvents;
 }
 
@@ -17,7 +17,9 @@ function renderEvents() {
   const terms = byId("events-filter").value.toLowerCase().split(/\s+/);
   const text = (e) => [e.venue, e.instrument, words(e.kind), words(e.reason), words(e.outcome), e.detail, e.traceId].join(" ").toLowerCase();
   const events = state.events.filter((event) => event.missed || terms.every((term) => text(event).includes(term)));
-  render(byId("events-body"), events.length ? h("ol.timeline", runs(events).reverse().map(line)) : empty("No events."));
+  render(byId("events-body"),
+    state.eventsFailure && h("p.empty.error", `The newest events could not be read: ${state.eventsFailure}`),
+    events.length ? h("ol.timeline", { key: "timeline" }, runs(events).reverse().map(line)) : empty("No events."));
 }
 
 function runs(events) {
@@ -27,8 +29,12 @@ function runs(events) {
     const run = latest.get(event.venue);
     const together = run && !event.missed && Date.parse(event.time) - Date.parse(run[0].time) < togetherWithin &&
       ["kind", "reason", "outcome", "detail"].every((field) => event[field] === run[0][field]);
-    if (together) run.push(event);
-    else latest.set(event.venue, all[all.push([event]) - 1]);
+    if (together) {
+      run.push(event);
+    } else {
+      all.push([event]);
+      latest.set(event.venue, all.at(-1));
+    }
   }
   return all;
 }
@@ -36,7 +42,7 @@ function runs(events) {
 function line(run) {
   const [event] = run;
   if (event.missed) return h("li.gap", { key: event.id }, `The journal no longer holds ${plural(event.missed, "event")} here.`);
-  const names = run.map(({ instrument }) => instrument).filter(Boolean);
+  const names = run.map(({ instrument }) => instrument).filter(Boolean).sort();
   const books = names.length > namesShown ? plural(names.length, "book") : names.join(", ");
   return h("li", { key: event.id, title: event.traceId ? `trace ${event.traceId}` : null },
     h("span.soft", time(event.time)),

@@ -47,7 +47,7 @@ function row(venue) {
     h("td.number", { title: venue.since }, present(since(venue.since))),
     h("td.number", present(`${served.length}/${venue.books.length}`)),
     h("td.number", { title: "The age of its oldest book" }, present(duration(Math.max(...served.map((book) => millis(book.top.source?.age)))))),
-    h("td.number", present(duration(millis(venue.lag)))),
+    h("td.number", present(served.length ? duration(millis(venue.lag)) : "–")),
     h("td.number", pulse(label)),
     h("td.owner", venue.owner || "–"),
     h("td.number", leverOf(venue))),
@@ -55,11 +55,13 @@ function row(venue) {
 }
 
 function outage(venue) {
+  return [h("span.detail", venue.detail), venue.since && h("span.when", "since ", time(venue.since)), state.current && h("span.when", nextTry(venue))];
+}
+
+function nextTry(venue) {
   const wait = Date.parse(venue.nextAttempt) - serviceNow();
-  let next = null;
-  if (venue.nextAttempt && state.current) next = wait > 0 ? ["next try in ", h("strong", elapsed(wait + 999)), " at ", time(venue.nextAttempt)] : "trying now";
-  else if (hasEnded(venue)) next = "no next try until it is started";
-  return [h("span.detail", venue.detail), venue.since && h("span.when", "since ", time(venue.since)), next && h("span.when", next)];
+  if (wait > 0) return ["next try in ", h("strong", elapsed(wait + 999)), " at ", time(venue.nextAttempt)];
+  return hasEnded(venue) && !venue.nextAttempt ? "no next try until it is started" : "trying now";
 }
 
 function booksOut(venue) {

@@ -6,6 +6,8 @@ import { duration, instant, percent } from "../lib/format.js";
 import { state, watch } from "../lib/state.js";
 import { empty, facts, time } from "./parts.js";
 
+const shortestScale = 20; // Milliseconds, so that a mere moment does not fill its row.
+
 const isRoutine = (span) => !span.error && / (stream|poll|price)$/.test(span.name);
 
 export function showWaterfall() {
@@ -23,7 +25,7 @@ function renderSpans() {
 
 function trace([id, spans]) {
   const start = Math.min(...spans.map((span) => instant(span.startTime)));
-  const length = Math.max(...spans.map((span) => instant(span.endTime))) - start || 1;
+  const length = Math.max(shortestScale, ...spans.map((span) => instant(span.endTime) - start));
   const ids = new Set(spans.map((span) => span.spanId));
   const children = Map.groupBy(spans, (span) => (ids.has(span.parentSpanId) ? span.parentSpanId : null));
   const rows = (parent, depth) => (children.get(parent) ?? []).flatMap((span) => [row(span, depth, start, length), rows(span.spanId, depth + 1)]);
@@ -32,12 +34,12 @@ function trace([id, spans]) {
 
 function row(span, depth, start, length) {
   const took = instant(span.endTime) - instant(span.startTime);
-  const { symbol, instruments } = span.attributes;
+  const { symbol, reason, outcome } = span.attributes;
   const step = span.name.replace(`${state.venue} `, "");
   return h("details.span", { key: span.spanId, "data-failed": Boolean(span.error) },
     h("summary",
       h("span.soft", depth === 0 && time(span.startTime)),
-      h("span.step", { style: { "padding-left": `${depth}em` } }, step, " ", h("span.soft", symbol ?? instruments?.replace(/["[\]]/g, ""))),
+      h("span.step", { style: { "padding-left": `${depth}em` } }, step, " ", h("span.soft", symbol ?? reason ?? outcome)),
       h("span.track",
         h("span.bar", { style: { left: percent((instant(span.startTime) - start) / length), width: percent(took / length) } })),
       h("span.number", duration(took)),

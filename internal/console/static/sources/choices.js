@@ -23,6 +23,7 @@ function readAddress() {
 
 // The first choice is the instrument on the most venues.
 function chooseInstrument() {
+  if (state.instruments.get(state.instrument)?.every((venue) => state.omitted.has(venue))) set({ omitted: new Set() });
   if (!state.instruments.size || state.instruments.has(state.instrument)) return;
   const [instrument] = [...state.instruments].reduce((best, next) => (next[1].length > best[1].length ? next : best));
   set({ instrument, omitted: new Set() });

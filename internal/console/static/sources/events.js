@@ -2,7 +2,7 @@
 //
 // The status names the newest id, so a stream is open only while there is something to fetch.
 
-import { stream } from "../lib/api.js";
+import { explain, stream } from "../lib/api.js";
 import { attending, set, state, watch } from "../lib/state.js";
 
 const kept = 500;
@@ -16,7 +16,8 @@ export function followEvents() {
   watch(["status", "visible"], async () => {
     if (fetching || !attending() || !state.status) return;
     fetching = true;
-    await catchUp(state.status).catch(() => {}); // The next status tries again, from the cursor.
+    // After a failure the next status tries again, from the cursor.
+    set({ eventsFailure: await catchUp(state.status).then(() => "", explain) });
     fetching = false;
   });
 }

@@ -4,31 +4,31 @@
 
 import { explain, stream } from "../lib/api.js";
 import { onTick, sleep, stopwatch } from "../lib/clock.js";
-import { attending, keep, set, state } from "../lib/state.js";
+import { attending, keep, set, state, watch } from "../lib/state.js";
 
 const trustFor = 3000;
 const minInterval = "0.25s";
 export const bookDepth = 200;
 const names = ["book", "price", "quote"];
 
+let asked = null;
 let sinceConfirmed = () => Infinity;
 
 export function followPrices() {
   onTick(() => sinceConfirmed() > trustFor && !state.answers?.failure && set({ answers: null }));
-  keep(["visible", "link", "instrument", "instruments", "omitted", "order"], questions, follow);
-  document.addEventListener("visibilitychange", () => set({ answers: null }));
+  const keys = ["visible", "link", "instrument", "instruments", "omitted", "order"];
+  watch(keys, () => dropAnswersBut(questions()));
+  keep(keys, questions, follow);
 }
 
 function questions() {
   const { instrument, order } = state;
   const carriers = state.instruments.get(instrument);
-  if (!attending() || !carriers) return dropAnswersBut(null);
+  if (!attending() || !carriers) return null;
   const venues = carriers.filter((venue) => !state.omitted.has(venue));
   const price = { instrument, selection: venues.length < carriers.length ? { venues } : {} };
-  return dropAnswersBut({ book: { ...price, depth: bookDepth }, price, quote: order && { ...price, ...order } });
+  return { book: { ...price, depth: bookDepth }, price, quote: order && { ...price, ...order } };
 }
-
-let asked = null;
 
 // An answer to the same question stays while the stream is replaced, so typing does not blank the book.
 function dropAnswersBut(next) {
@@ -36,7 +36,7 @@ function dropAnswersBut(next) {
   if (same.length < names.length) {
     set({ answers: next && state.answers && Object.fromEntries(same.map((name) => [name, state.answers[name]])) });
   }
-  return (asked = next);
+  asked = next;
 }
 
 async function follow(questions, signal) {
@@ -64,8 +64,10 @@ async function read(topics, signal) {
       leastDelay = Math.min(leastDelay, delay);
       const [late, sinceArrival] = [delay - leastDelay, stopwatch()];
       if (!(late < trustFor)) throw new Error("its prices arrive too late");
-      sinceConfirmed = sinceSent = () => late + sinceArrival();
+      sinceSent = () => late + sinceArrival();
       for (const update of batch.flatMap((message) => message.updates)) answers[names[update.topicId - 1]] = update;
+      if (Object.keys(answers).length < topics.length) continue;
+      sinceConfirmed = sinceSent;
       set({ answers: { ...answers } });
     }
   } finally {

@@ -3,9 +3,9 @@
 // It polls, since a stream would hold one of the browser's six connections in every tab, and the
 // status stream has no heartbeat by which to tell a quiet service from a frozen one.
 
-import { Code, call, explain } from "../lib/api.js";
+import { Code, call, explain, token } from "../lib/api.js";
 import { onTick, serviceNow, setServiceTime, stopwatch } from "../lib/clock.js";
-import { set, state, watch } from "../lib/state.js";
+import { set, state } from "../lib/state.js";
 
 const interval = 1000;
 const currentFor = 4000;
@@ -13,13 +13,14 @@ export const pulsesKept = 60;
 
 let sinceAsked = () => Infinity;
 let wake = () => {};
+let readToken; // The token that the service took for a reader's.
 
 // refresh asks at once, also with a token that has just changed.
 export const refresh = () => wake();
 
 export async function followStatus() {
   onTick(() => sinceAsked() > currentFor && set({ current: false }));
-  watch(["visible"], () => state.visible && state.link.phase !== "locked" && refresh());
+  document.addEventListener("visibilitychange", () => !document.hidden && state.link.phase !== "locked" && refresh());
   for (;;) {
     const woken = new Promise((resolve) => (wake = resolve));
     await poll();
@@ -44,14 +45,17 @@ async function poll() {
 }
 
 async function survey() {
-  if (state.role === "operator" || state.link.phase !== "live") {
+  const presented = token.get();
+  if (presented !== readToken || state.link.phase !== "live") {
     try {
       const { answer: { status }, date } = await call("OperatorService/GetStatus");
       setServiceTime(date);
+      readToken = undefined;
       const carried = status.venues.flatMap((venue) => venue.books.map((book) => [book.instrument, venue.label]));
       return { role: "operator", status, instruments: venuesByInstrument(carried) };
     } catch (error) {
       if (error.code !== Code.permissionDenied) throw error;
+      readToken = presented;
     }
   }
   const { answer } = await call("MarketService/ListInstruments");
