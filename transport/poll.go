@@ -1,10 +1,14 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -14,9 +18,10 @@ import (
 
 // pollResult gathers how the requests of one poll went.
 type pollResult struct {
-	failure  error // of a request for the whole venue
+	failure  error // that concerns the whole venue
 	lastMiss error // of a request for one book
 	answered bool
+	overdue  bool // it is time for the next
 	done     chan struct{}
 }
 
@@ -53,21 +58,10 @@ func (w *writer) pollOnce(ctx context.Context, c *Conn) (err error) {
 		c.begin("poll")
 		c.startPoll(done)
 	})
-	// One deadline covers the whole poll, however many requests it takes.
-	limit := max(requestTimeout, w.opts.MaxAge/2)
-	select {
-	case <-done:
-	case <-ctx.Done():
-		err = ctx.Err()
-	case <-time.After(limit):
-		err = fmt.Errorf("the poll was not answered within %v", limit)
-	}
+	unfinished := w.awaitPoll(ctx, c, done)
 	w.do(func() {
-		if c.poll.answered && c.poll.failure == nil && c.pollsByBook() {
-			err = nil // the books that were missed expire one by one
-		}
-		if err = c.endPoll(err); err != nil && ctx.Err() == nil {
-			c.withdraw(book.Disconnected, err)
+		if ctx.Err() == nil {
+			err = c.endPoll(unfinished)
 		}
 		c.spans.attempt.SetAttributes(attribute.Int("bytes", c.spans.bytes), attribute.Int("books_live", c.booksLive()))
 		c.spans.bytes = 0
@@ -76,59 +70,154 @@ func (w *writer) pollOnce(ctx context.Context, c *Conn) (err error) {
 	return err
 }
 
-// pollsByBook reports whether all that the poll still waits for are single books.
-func (c *Conn) pollsByBook() bool {
-	return !slices.ContainsFunc(c.w.fetches, func(f *fetch) bool { return !f.over() && f.sub == nil })
+// awaitPoll puts one deadline on the whole poll, however many requests it takes.
+func (w *writer) awaitPoll(ctx context.Context, c *Conn, done <-chan struct{}) error {
+	limit := max(requestTimeout, w.opts.MaxAge/2)
+	overdue, deadline := time.After(min(w.opts.Interval, requestTimeout/2)), time.After(limit)
+	for {
+		select {
+		case <-done:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-deadline:
+			return fmt.Errorf("the poll was not answered within %v", limit)
+		case <-overdue:
+			w.do(func() {
+				c.poll.overdue = true
+				c.checkPollDone()
+			})
+		}
+	}
 }
 
 func (c *Conn) startPoll(done chan struct{}) {
 	c.poll = pollResult{done: done}
-	var subs []*Subscription
-	for _, s := range c.subs {
-		if s.slot.market.Reason != book.Rejected || !s.due.After(c.w.clock) {
-			subs = append(subs, s)
-		}
-	}
+	subs := slices.DeleteFunc(slices.Clone(c.subs), (*Subscription).sitsOutPoll)
 	// If the poll runs out of time, the books that it did not reach go first in the next.
 	slices.SortStableFunc(subs, func(a, b *Subscription) int { return a.polledAt.Compare(b.polledAt) })
 	c.protocol.Ask(Subscribe, subs)
 	c.checkPollDone()
 }
 
+// sitsOutPoll reports whether a book's last request is still under way, or was refused for now.
+func (s *Subscription) sitsOutPoll() bool {
+	w := s.conn.w
+	if s.fetch != nil && !s.fetch.over() {
+		return true
+	}
+	return !w.replaying && (s.deadline.After(w.clock) || s.slot.market.Reason == book.Rejected && s.due.After(w.clock))
+}
+
 // polled notes how one request went. A failure that concerns one book costs only that book.
 func (c *Conn) polled(s *Subscription, err error) {
+	w := c.w
 	if s != nil {
-		s.polledAt = c.w.clock
+		s.polledAt = w.clock
 	}
 	switch {
 	case err == nil:
 		c.poll.answered = true
-	case s == nil || errors.Is(err, ErrFatal) || time.Until(c.w.opts.Budget.requests.pausedUntil()) > 0:
-		c.poll.failure = err
+	case s == nil || errors.Is(err, ErrFatal) || w.opts.Budget.requests.pausedUntil().After(w.now):
+		c.poll.failure = cmp.Or(c.poll.failure, err)
 	default:
 		c.poll.lastMiss = err
-		c.w.trouble(s.slot, c, book.Disconnected, c.w.clean(err.Error()))
+		s.notPolled(err)
+		if status, ok := errors.AsType[*statusError](err); ok {
+			s.deadline = w.clock.Add(status.wait)
+		}
 	}
 	c.checkPollDone()
 }
 
+// notPolled says why a book is not being renewed, unless the protocol has withdrawn it for that.
+func (s *Subscription) notPolled(cause error) {
+	w := s.conn.w
+	if detail := w.clean(cause.Error()); detail != s.slot.market.Detail {
+		w.trouble(s.slot, s.conn, book.Disconnected, detail)
+	}
+}
+
+// checkPollDone does not let a few slow books hold up the rest: their requests carry on beside the
+// next poll.
 func (c *Conn) checkPollDone() {
-	if c.poll.failure != nil || !slices.ContainsFunc(c.w.fetches, func(f *fetch) bool { return !f.over() }) {
+	leaveBooks := c.poll.overdue && c.poll.answered
+	awaited := func(f *fetch) bool { return !f.over() && (f.sub == nil || !leaveBooks) }
+	if c.poll.failure != nil || !slices.ContainsFunc(c.w.fetches, awaited) {
 		signal(c.poll.done)
 	}
 }
 
-// endPoll drops the requests that are left, and returns the poll's failure.
-func (c *Conn) endPoll(err error) error {
+// endPoll returns the poll's failure, given why it was left unfinished if it was.
+func (c *Conn) endPoll(unfinished error) error {
+	failure := cmp.Or(c.poll.failure, unfinished)
 	for _, f := range c.w.fetches {
-		f.cancel()
+		if failure != nil || f.sub == nil {
+			f.cancel()
+		}
 	}
 	switch {
-	case c.poll.failure != nil:
-		return c.poll.failure
-	case err == nil && !c.poll.answered:
+	case failure != nil:
+		for _, s := range c.subs {
+			s.notPolled(failure)
+		}
+		return failure
+	case !c.poll.answered:
 		return c.poll.lastMiss
-	default:
-		return err
+	case c.poll.lastMiss != nil:
+		c.Skip(c.poll.lastMiss)
 	}
+	return nil
+}
+
+// replayPolled hands a recorded reply to the request that waits for it. One that nothing waits for
+// begins the next poll.
+func (c *Conn) replayPolled(reply Reply) {
+	f := c.waitingFor(reply.URL)
+	if f == nil {
+		_ = c.endPoll(nil) // a replay plays on, whatever has failed
+		c.startPoll(nil)
+		f = c.waitingFor(reply.URL)
+	}
+	if f == nil {
+		return
+	}
+	if f.finish(reply, nil); c.poll.failure != nil {
+		_ = c.endPoll(nil)
+		c.poll.failure = nil
+	}
+}
+
+// waitingFor matches text, since an address in which secrets were blanked may no longer be a URL.
+// A request for one book is known by its whole address, as its symbol may be anywhere in that.
+// One for the whole venue may be another client's, and is known by the last word of its path.
+func (c *Conn) waitingFor(recorded string) *fetch {
+	c.w.fetches = slices.DeleteFunc(c.w.fetches, (*fetch).over)
+	for _, f := range c.w.fetches {
+		key := wholeAddress
+		if f.sub == nil {
+			key = lastWordOfPath
+		}
+		if f.conn == c && key(f.request.URL) == key(recorded) {
+			return f
+		}
+	}
+	return nil
+}
+
+// wholeAddress leaves out what making the request respells: a password, and escapes.
+func wholeAddress(address string) string {
+	if _, rest, ok := strings.Cut(address, "://"); ok {
+		host, _, _ := strings.Cut(rest, "/")
+		address = rest[strings.LastIndex(host, "@")+1:]
+	}
+	if plain, err := url.PathUnescape(address); err == nil {
+		return plain
+	}
+	return address
+}
+
+func lastWordOfPath(address string) string {
+	address, _, _ = strings.Cut(address, "?")
+	return path.Base(address)
 }
