@@ -31,7 +31,7 @@ func (*protocol) Ask(transport.Need, []*transport.Subscription) {}
 
 func (p *protocol) Receive(frame []byte) error {
 	if isText(frame) {
-		p.conn.Skip(fmt.Errorf("a text message: %.300s", frame))
+		p.conn.Skip(fmt.Errorf("a text message: %.4096s", frame))
 		return nil
 	}
 	listings := map[tokens.Pair]listing{}

@@ -1,6 +1,7 @@
 package generic
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"time"
@@ -21,8 +22,8 @@ type message struct {
 
 // parse checks the structure first: gjson makes what it can of a document that is cut short, and
 // puts no bound on nesting.
-func (p Paths) parse(text []byte) (message, error) {
-	s := wire.Scan(text)
+func (p Paths) parse(document []byte) (message, error) {
+	s := wire.Scan(trim(document))
 	value := s.Raw()
 	if err := s.Finish(); err != nil {
 		return message{}, err
@@ -30,6 +31,9 @@ func (p Paths) parse(text []byte) (message, error) {
 	whole := gjson.ParseBytes(value)
 	return message{whole: whole, bids: whole.Get(p.Bids), asks: whole.Get(p.Asks), paths: p}, nil
 }
+
+// trim drops space, and the byte-order mark that some servers write.
+func trim(document []byte) []byte { return bytes.Trim(document, " \t\r\n\ufeff") }
 
 func (m message) isBook() bool { return m.bids.Exists() || m.asks.Exists() }
 
@@ -98,3 +102,6 @@ func text(value gjson.Result) string {
 	}
 	return value.Raw
 }
+
+// excerpt is far longer than the transport shows, so that no secret is cut before it is blanked.
+func excerpt(words string) string { return words[:min(len(words), 4096)] }

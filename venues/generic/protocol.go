@@ -1,7 +1,6 @@
 package generic
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
@@ -65,7 +64,7 @@ func (p *protocol) polled(sub *transport.Subscription, reply transport.Reply) er
 	switch {
 	case err != nil:
 	case !m.isBook():
-		return fmt.Errorf("paths.bids and paths.asks find nothing in the reply %s", m.whole.Raw[:min(len(m.whole.Raw), 4096)])
+		return fmt.Errorf("paths.bids and paths.asks find nothing in the reply %s", excerpt(m.whole.Raw))
 	case p.Paths.Symbol != "" && p.find(m.symbol()) != sub:
 		err = fmt.Errorf("paths.symbol finds %.70q in the reply for %s", m.symbol(), sub.Symbol())
 	default:
@@ -78,8 +77,8 @@ func (p *protocol) polled(sub *transport.Subscription, reply transport.Reply) er
 
 func (p *protocol) Receive(frame []byte) error {
 	// Such as "pong". Whatever begins like a document may have been a book.
-	if start := bytes.TrimSpace(frame); len(start) == 0 || start[0] != '{' && start[0] != '[' {
-		p.conn.Skip(fmt.Errorf("a message that is not a JSON document: %.4096s", start))
+	if start := trim(frame); len(start) == 0 || start[0] != '{' && start[0] != '[' {
+		p.conn.Skip(fmt.Errorf("a message that is not a JSON document: %s", excerpt(string(start))))
 		return nil
 	}
 	subs := p.conn.Subscriptions()
@@ -91,7 +90,7 @@ func (p *protocol) Receive(frame []byte) error {
 		}
 		return err
 	case !m.isBook():
-		p.complain(m.complaint())
+		p.complain(excerpt(m.complaint()))
 	case p.Paths.Symbol == "":
 		p.serve(subs[0], m)
 	default:
@@ -123,7 +122,7 @@ func (p *protocol) complain(complaint string) {
 		return
 	}
 	p.conn.Skip(errors.New(complaint))
-	words := strings.FieldsFunc(complaint[:min(len(complaint), 4096)], func(r rune) bool {
+	words := strings.FieldsFunc(complaint, func(r rune) bool {
 		return unicode.IsSpace(r) || strings.ContainsRune(`"',;()[]{}`, r)
 	})
 	for _, word := range words {
