@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -178,7 +177,7 @@ func (m *market) readsOf(instrument string) (n int) {
 
 // call is a Subscribe whose client takes a message only when the test reads one.
 type call struct {
-	grpc.ServerStream
+	aggregatorv1.MarketService_SubscribeServer
 	ctx    context.Context
 	hangUp context.CancelFunc
 	in     chan *aggregatorv1.SubscribeRequest
@@ -210,9 +209,9 @@ func (m *market) follow(t *testing.T, topics ...string) *call {
 func (c *call) Context() context.Context   { return c.ctx }
 func (*call) SendHeader(metadata.MD) error { return nil }
 
-func (c *call) Send(response *aggregatorv1.SubscribeResponse) error {
+func (c *call) SendMsg(response any) error {
 	select {
-	case c.out <- must(proto.Marshal(response)):
+	case c.out <- must(proto.Marshal(response.(proto.Message))):
 		return nil
 	case <-c.ctx.Done():
 		return c.ctx.Err()

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -282,4 +283,31 @@ func TestWatchNeedsATopic(t *testing.T) {
 	client := dial(t, listen(t, newMarket(t).service()).GRPCAddr())
 	_, err := must(client.Watch(patient(t), &aggregatorv1.WatchRequest{})).Recv()
 	assert.Equal(t, codes.InvalidArgument, status.Code(err))
+}
+
+func TestTheDocumentedClient(t *testing.T) {
+	_, code, _ := strings.Cut(string(must(os.ReadFile("example_test.go"))), "// follow shows")
+	assert.Contains(t, string(must(os.ReadFile("../../docs/streams.md"))), "// follow shows"+code+"```")
+
+	m := newMarket(t)
+	newTicker(m)
+	client := dial(t, listen(t, m.service()).GRPCAddr())
+	ctx, cancel := context.WithCancel(patient(t))
+	defer cancel()
+	var shown []string
+	err := follow(ctx, client, func(line string) {
+		switch {
+		case strings.Contains(line, "silent or behind"): // On a busy machine.
+		case len(shown) == 0:
+			shown = append(shown, line)
+			m.store("a", btc, book.Withheld(book.Halted, "auction"))
+			m.Changed(btc)
+		default:
+			shown = append(shown, line)
+			cancel()
+		}
+	})
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Equal(t, "65000.5", shown[0])
+	assert.Regexp(t, "^no price: .*halted.*auction", shown[1])
 }

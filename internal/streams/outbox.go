@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/types/known/timestamppb"
+	"google.golang.org/protobuf/proto"
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
 	"github.com/aggregator/aggregator/internal/clients"
@@ -22,24 +22,27 @@ const (
 
 var backlogRoom = queue.Room{Entries: 1024, Bytes: 4 << 20}
 
+type entry = queue.Entry[*payload]
+
 // outbox holds what one client has yet to be sent.
 type outbox struct {
-	client *clients.Client
-	counts *counters
-	wake   signal
-	// A refusal is a reply to a command, so it is neither replaced nor held by a pause.
-	refusals chan *aggregatorv1.Update
+	client        *clients.Client
+	counts        *counters
+	wake          signal
+	refusalsTaken signal
 
-	mu      sync.Mutex
-	queue   *queue.Queue[*payload]
-	closing bool
+	mu    sync.Mutex
+	queue queue.Queue[*payload]
+	// A refusal replies to a command, so a pause does not hold it. It goes before the queue, which
+	// may have the updates of a later topic with the same id.
+	refusals []entry
+	closing  bool
 }
 
 func newOutbox(client *clients.Client, counts *counters) *outbox {
 	return &outbox{
-		client: client, counts: counts, wake: newSignal(),
-		refusals: make(chan *aggregatorv1.Update, maxRefusals),
-		queue:    queue.New[*payload](backlogRoom),
+		client: client, counts: counts, wake: newSignal(), refusalsTaken: newSignal(),
+		queue: *queue.New[*payload](backlogRoom),
 	}
 }
 
@@ -63,15 +66,24 @@ func (o *outbox) remove(slot *queue.Topic) {
 	o.client.Pending.Store(uint32(o.queue.Len()))
 }
 
-// refuse waits while too many refusals are unread, which holds up only this client's commands.
+// refuse waits while too many refusals are unsent, which holds up only this client's commands.
 func (o *outbox) refuse(ctx context.Context, id uint32, err error) {
 	o.counts.refused.Add(1)
 	s := status.Convert(err)
-	refusal := &aggregatorv1.Update_Refusal{Refusal: &aggregatorv1.Refusal{Code: uint32(s.Code()), Detail: s.Message()}}
-	select {
-	case o.refusals <- &aggregatorv1.Update{TopicId: id, Answer: refusal, Time: timestamppb.Now()}:
-		o.wake.raise()
-	case <-ctx.Done():
+	refusal := newPayload(&aggregatorv1.Update{Answer: &aggregatorv1.Update_Refusal{
+		Refusal: &aggregatorv1.Refusal{Code: uint32(s.Code()), Detail: s.Message()},
+	}}, time.Now())
+
+	o.mu.Lock()
+	o.refusals = append(o.refusals, entry{Topic: &queue.Topic{ID: id}, Value: refusal})
+	full := len(o.refusals) == maxRefusals
+	o.mu.Unlock()
+	o.wake.raise()
+	if full {
+		select {
+		case <-o.refusalsTaken:
+		case <-ctx.Done():
+		}
 	}
 }
 
@@ -86,38 +98,39 @@ func (o *outbox) setPaused(paused bool) {
 // close makes deliver return once all is sent, what a pause held included.
 func (o *outbox) close() {
 	o.mu.Lock()
+	defer o.mu.Unlock()
 	o.closing = true
-	o.mu.Unlock()
-	o.setPaused(false)
+	o.queue.SetPaused(false)
+	o.wake.raise()
 }
 
 // deliver sends updates and heartbeats until ctx ends, a send fails, or the outbox is closed and empty.
-func (o *outbox) deliver(ctx context.Context, send func(message) error) error {
-	// Everything raises one signal, and the timer is not moved at each send: a select and a reset
-	// would be a good part of what a delivery costs.
+func (o *outbox) deliver(ctx context.Context, send func(proto.Message) error) error {
+	// Everything raises one signal, and the timer is set only when it has rung: a select and a reset
+	// for each message would be a good part of its cost.
 	defer context.AfterFunc(ctx, o.wake.raise)()
-	heartbeat := time.AfterFunc(heartbeatAfter, o.wake.raise)
-	defer heartbeat.Stop()
 	lastSent := time.Now()
-	rings := lastSent
+	alarm, alarmAt := time.AfterFunc(heartbeatAfter, o.wake.raise), lastSent.Add(heartbeatAfter)
+	defer alarm.Stop()
 
-	var entries []queue.Entry[*payload]
+	var b batch
 	for ctx.Err() == nil {
-		b := o.take(entries[:0])
-		entries = b.entries
-		switch {
-		case len(b.refusals)+len(entries) > 0, !b.paused && !b.closing && b.time.Sub(lastSent) >= heartbeatAfter:
-			if err := o.send(b, send); err != nil {
-				return err
-			}
-			clear(entries)
-			lastSent = b.time
-		case b.closing:
+		o.take(&b)
+		if b.closing && len(b.entries) == 0 {
 			return clients.ErrShuttingDown
 		}
-		if !b.paused && !b.time.Before(rings) {
-			rings = lastSent.Add(heartbeatAfter)
-			heartbeat.Reset(time.Until(rings))
+		if len(b.entries) > 0 || !b.paused && b.time.Sub(lastSent) >= heartbeatAfter {
+			if err := sendResponse(send, b.entries, b.time); err != nil {
+				o.counts.abandoned.Add(uint64(len(b.entries)))
+				return err
+			}
+			o.client.Delivered.Add(uint64(len(b.entries)))
+			clear(b.entries)
+			lastSent = b.time
+		}
+		if !b.paused && !b.time.Before(alarmAt) {
+			alarmAt = lastSent.Add(heartbeatAfter)
+			alarm.Reset(time.Until(alarmAt))
 		}
 		if !b.more {
 			<-o.wake
@@ -129,34 +142,20 @@ func (o *outbox) deliver(ctx context.Context, send func(message) error) error {
 // batch is one message's worth of an outbox, and its state at that time.
 type batch struct {
 	time            time.Time
-	refusals        []*aggregatorv1.Update
-	entries         []queue.Entry[*payload]
+	entries         []entry
 	paused, closing bool
 	more            bool // Whether to look again without being woken.
 }
 
-func (o *outbox) take(into []queue.Entry[*payload]) batch {
+func (o *outbox) take(b *batch) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	b := batch{time: time.Now(), entries: o.queue.Take(into, maxMessage), paused: o.queue.Paused(), closing: o.closing}
-	// With the lock held, so that a refusal goes before the updates of a later topic with its id.
-	for range len(o.refusals) {
-		b.refusals = append(b.refusals, <-o.refusals)
+	if len(o.refusals) == maxRefusals {
+		o.refusalsTaken.raise()
 	}
+	b.entries = o.queue.Take(append(b.entries[:0], o.refusals...), maxMessage)
+	o.refusals = nil
+	b.time, b.paused, b.closing = time.Now(), o.queue.Paused(), o.closing
 	b.more = b.closing || len(b.entries) > 0 && o.queue.Len() > 0
 	o.client.Pending.Store(uint32(o.queue.Len()))
-	return b
-}
-
-func (o *outbox) send(b batch, send func(message) error) error {
-	updates := b.refusals
-	for _, e := range b.entries {
-		updates = append(updates, updateOf(e, b.time))
-	}
-	if err := send(message{updates, timestamppb.New(b.time)}); err != nil {
-		o.counts.abandoned.Add(uint64(len(b.entries)))
-		return err
-	}
-	o.client.Delivered.Add(uint64(len(b.entries)))
-	return nil
 }

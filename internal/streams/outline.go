@@ -14,18 +14,6 @@ const (
 	availabilityChanged queue.Kinds = 1 << aggregatorv1.Change_CHANGE_AVAILABILITY
 )
 
-// changeLists has each set of kinds as the API lists it.
-var changeLists = func() (lists [2 * availabilityChanged][]aggregatorv1.Change) {
-	for kinds := range lists {
-		for change := aggregatorv1.Change_CHANGE_TOP; change <= aggregatorv1.Change_CHANGE_AVAILABILITY; change++ {
-			if kinds&(1<<change) != 0 {
-				lists[kinds] = append(lists[kinds], change)
-			}
-		}
-	}
-	return lists
-}()
-
 // outline is what an answer says, less its ages, times and revisions, in parts that compare with ==.
 // The zero outline is that of a client who has been told nothing.
 type outline struct {

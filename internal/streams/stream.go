@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/types/known/timestamppb"
+	"google.golang.org/protobuf/proto"
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
 	"github.com/aggregator/aggregator/internal/clients"
@@ -34,28 +34,18 @@ func (h *Hub) Watch(req *aggregatorv1.WatchRequest, call grpc.ServerStreamingSer
 		topics = topics[1:]
 		return &aggregatorv1.SubscribeRequest{Command: add}, nil
 	}
-	return h.serve(call, "Watch", next, func(m message) error {
-		return call.Send(&aggregatorv1.WatchResponse{Updates: m.updates, SendTime: m.sendTime})
-	})
+	return h.serve(call, "Watch", next)
 }
 
 // Subscribe is the RPC of that name. The stream goes on when the client has closed its side.
 func (h *Hub) Subscribe(call grpc.BidiStreamingServer[aggregatorv1.SubscribeRequest, aggregatorv1.SubscribeResponse]) error {
-	return h.serve(call, "Subscribe", call.Recv, func(m message) error {
-		return call.Send(&aggregatorv1.SubscribeResponse{Updates: m.updates, SendTime: m.sendTime})
-	})
-}
-
-// message is a response of either call.
-type message struct {
-	updates  []*aggregatorv1.Update
-	sendTime *timestamppb.Timestamp
+	return h.serve(call, "Subscribe", call.Recv)
 }
 
 // commands returns a client's next command, or io.EOF.
 type commands func() (*aggregatorv1.SubscribeRequest, error)
 
-func (h *Hub) serve(call grpc.ServerStream, method string, next commands, send func(message) error) error {
+func (h *Hub) serve(call grpc.ServerStream, method string, next commands) error {
 	if h.isClosed() {
 		return clients.ErrShuttingDown
 	}
@@ -63,8 +53,9 @@ func (h *Hub) serve(call grpc.ServerStream, method string, next commands, send f
 	if p, ok := peer.FromContext(call.Context()); ok {
 		address = p.Addr.String()
 	}
+	send := func(m proto.Message) error { return call.SendMsg(m) }
 	return clients.Serve(call.Context(), h.registry, address, method, send,
-		func(ctx context.Context, c *clients.Client, send func(message) error) error {
+		func(ctx context.Context, c *clients.Client, send func(proto.Message) error) error {
 			// A JSON client sees no response until the headers, and a paused stream sends nothing else.
 			if err := call.SendHeader(nil); err != nil {
 				return err
@@ -83,7 +74,7 @@ type stream struct {
 }
 
 // run ends the call as soon as either of its goroutines fails, which frees the other.
-func (s *stream) run(ctx context.Context, next commands, send func(message) error) {
+func (s *stream) run(ctx context.Context, next commands, send func(proto.Message) error) {
 	client := s.outbox.client
 	defer context.AfterFunc(s.hub.settled, s.outbox.close)()
 	var obeying sync.WaitGroup

@@ -1,0 +1,222 @@
+//go:build unix
+
+package streams_test
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
+)
+
+type watchCall = aggregatorv1.MarketService_WatchServer
+
+// BenchmarkFanOut compares the server's CPU time for a delivery, with 1,000 streams on one topic of
+// depth 10, to that of a handler which is woken to send the same bytes, encoded in advance.
+func BenchmarkFanOut(b *testing.B) {
+	const streams, rounds = 1000, 50
+	actAsReaders(b)
+	m := newMarket(b)
+	feed := newTicker(m)
+	hub, plain := &counted{service: m.service()}, &readyMade{wakes: make(chan chan struct{}, streams)}
+
+	hub.unsent.Add(streams)
+	startReaders(b, listen(b, hub).GRPCAddr(), streams)
+	hub.unsent.Wait()
+	plain.message.ProtoReflect().SetUnknown(*hub.sample.Load())
+	startReaders(b, listen(b, plain).GRPCAddr(), streams)
+	var wakes []chan struct{}
+	for range streams {
+		wakes = append(wakes, <-plain.wakes)
+	}
+
+	cost := func(unsent *sync.WaitGroup, publish func()) time.Duration {
+		start := cpuTime(b)
+		for range rounds {
+			unsent.Add(streams)
+			publish()
+			unsent.Wait()
+		}
+		return cpuTime(b) - start
+	}
+	var ours, theirs time.Duration
+	for b.Loop() {
+		ours += cost(&hub.unsent, feed.tick)
+		theirs += cost(&plain.unsent, func() {
+			for _, wake := range wakes {
+				wake <- struct{}{}
+			}
+		})
+	}
+	deliveries := float64(b.N * rounds * streams)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(ours)/deliveries, "cpu-ns/delivery")
+	b.ReportMetric(float64(theirs)/deliveries, "ready-made-cpu-ns/delivery")
+	b.ReportMetric(float64(ours)/float64(theirs), "ratio")
+}
+
+// counted is the hub, counting down its messages other than heartbeats.
+type counted struct {
+	service
+	unsent sync.WaitGroup
+	sample atomic.Pointer[[]byte]
+}
+
+func (c *counted) Watch(req *aggregatorv1.WatchRequest, call watchCall) error {
+	return c.service.Watch(req, countedCall{call, c})
+}
+
+type countedCall struct {
+	watchCall
+	*counted
+}
+
+func (c countedCall) SendMsg(response any) error {
+	const heartbeatSize = 32
+	err := c.watchCall.SendMsg(response)
+	if encoded := response.(proto.Message).ProtoReflect().GetUnknown(); len(encoded) > heartbeatSize {
+		if c.sample.Load() == nil {
+			c.sample.Store(new([]byte(slices.Clone(encoded))))
+		}
+		c.unsent.Done()
+	}
+	return err
+}
+
+// readyMade sends one message whenever a stream is woken.
+type readyMade struct {
+	aggregatorv1.UnimplementedMarketServiceServer
+	message aggregatorv1.WatchResponse
+	wakes   chan chan struct{}
+	unsent  sync.WaitGroup
+}
+
+func (r *readyMade) Watch(_ *aggregatorv1.WatchRequest, call watchCall) error {
+	wake := make(chan struct{}, 1)
+	r.wakes <- wake
+	go func() {
+		<-call.Context().Done()
+		close(wake)
+	}()
+	for range wake {
+		err := call.Send(&r.message)
+		r.unsent.Done()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// BenchmarkStalledClient publishes flat out to 100 readers, with and without a client that keeps all
+// of a deep book and never reads. It reports the ratio of the two rates, the memory that the
+// stalled client holds once its queue is full, and how that has grown by the end of its turn.
+func BenchmarkStalledClient(b *testing.B) {
+	const readers, turn = 100, 250 * time.Millisecond
+	actAsReaders(b)
+	m := newMarket(b)
+	feed := newTicker(m)
+	addr := listen(b, m.service()).GRPCAddr()
+	client := dial(b, addr)
+	attached := func(n int) {
+		require.Eventually(b, func() bool { return len(m.registry.List()) == n }, patience, time.Millisecond)
+	}
+	startReaders(b, addr, readers)
+	attached(readers)
+
+	publish := func() int {
+		before := feed.ticks
+		for start := time.Now(); time.Since(start) < turn; {
+			feed.tick()
+		}
+		return feed.ticks - before
+	}
+	var without, with int
+	var held, grown float64
+	for b.Loop() {
+		without += publish()
+		heapWithout := liveHeap()
+
+		must(client.Watch(b.Context(), watchBook(1000, true)))
+		attached(readers + 1)
+		for m.registry.List()[readers].GetMissed() < 10 {
+			feed.tick()
+		}
+		heapFull := liveHeap()
+		with += publish()
+		held, grown = held+heapFull-heapWithout, grown+liveHeap()-heapFull
+
+		require.NoError(b, m.registry.Disconnect(m.registry.List()[readers].GetId()))
+		attached(readers)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(without)/turn.Seconds()/float64(b.N), "snapshots/s")
+	b.ReportMetric(float64(with)/float64(without), "rate-ratio")
+	b.ReportMetric(held/float64(b.N), "held-MiB")
+	b.ReportMetric(grown/float64(b.N), "growth-MiB")
+}
+
+func liveHeap() (mib float64) {
+	runtime.GC()
+	runtime.GC() // Pools take two cycles to empty.
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc) / (1 << 20)
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+const readersVariable = "STREAMS_BENCHMARK_READERS"
+
+// startReaders runs clients in another process, whose CPU time and memory are then not the server's.
+func startReaders(b *testing.B, addr string, streams int) {
+	readers := exec.Command(os.Args[0], "-test.run=^$", "-test.bench=^"+b.Name()+"$")
+	readers.Env, readers.Stderr = append(os.Environ(), fmt.Sprint(readersVariable, "=", addr, " ", streams)), os.Stderr
+	leash := must(readers.StdinPipe())
+	require.NoError(b, readers.Start())
+	b.Cleanup(func() {
+		require.NoError(b, leash.Close())
+		require.NoError(b, readers.Wait())
+	})
+}
+
+// actAsReaders does not return in the process of startReaders. It reads, on ten connections, until
+// its standard input is closed.
+func actAsReaders(b *testing.B) {
+	var addr string
+	var streams int
+	if _, err := fmt.Sscan(os.Getenv(readersVariable), &addr, &streams); err != nil {
+		return
+	}
+	const connections = 10
+	for range connections {
+		client := dial(b, addr)
+		for range streams / connections {
+			stream := must(client.Watch(b.Context(), watchBook(10, false)))
+			go func() {
+				for err := error(nil); err == nil; {
+					err = stream.RecvMsg(new(emptypb.Empty))
+				}
+			}()
+		}
+	}
+	_, _ = io.Copy(io.Discard, os.Stdin)
+	b.SkipNow()
+}
