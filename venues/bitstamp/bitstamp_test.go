@@ -144,6 +144,16 @@ func TestDiffsThatTheSnapshotHoldsAreDroppedLaterToo(t *testing.T) {
 	})
 }
 
+func TestALateAckShowsAHole(t *testing.T) {
+	run(t, diffs, func(t *testing.T, s script) {
+		s.rest(0, bid1, ask)
+		s.Frame(`{"event":"bts:subscription_succeeded","channel":"diff_order_book_btcusd","data":{}}`)
+		assert.Equal(t, "out_of_sync: the subscription is newer than the book", s.Show(btc))
+		s.rest(s.now(), bid2, ask)
+		assert.Equal(t, "100x2 | 101x3", s.Show(btc))
+	})
+}
+
 func TestASpoiltDiffSpoilsTheSnapshotUnderWay(t *testing.T) {
 	run(t, diffs, func(t *testing.T, s script) {
 		s.idle(4 * time.Second)

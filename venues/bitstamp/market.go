@@ -32,10 +32,9 @@ type market struct {
 	p   *protocol
 	sub *transport.Subscription
 
-	unacked bool
-	dead    bool   // the subscription has to be renewed
-	seen    uint64 // the last diff's stamp
-	late    bool   // the last whole book was older than one that was served
+	dead bool   // the subscription has to be renewed
+	seen uint64 // the last diff's stamp
+	late bool   // the last whole book was older than one that was served
 
 	seeding  bool // a snapshot is on its way
 	probing  bool
@@ -44,25 +43,18 @@ type market struct {
 	buffer   splice.Buffer
 }
 
+// subscribed handles an ack. Whatever changed before it was never sent, and only it shows the hole.
 func (m *market) subscribed() {
-	if m.unacked {
-		m.unacked = false
-		m.seed(cacheWait)
+	if m.p.diffs && m.sub.Live() {
+		m.sub.Resync(errors.New("the subscription is newer than the book"))
 	}
-}
-
-func (m *market) receive(change *transport.Change) {
-	if m.p.diffs {
-		m.subscribed()
-		m.diff(change)
-	} else {
-		m.whole(change)
-	}
+	m.buffer.Clear()
+	m.seed(cacheWait)
 }
 
 // whole handles a message that holds the top of the book.
 func (m *market) whole(change *transport.Change) {
-	m.unacked, m.dead = false, false
+	m.dead = false
 	wasLate := m.late
 	if m.late = change.Err == nil && change.Time.Before(m.sub.Latest()); m.late && !wasLate {
 		return // one book out of order is dropped; a second means that ours is falling behind
@@ -124,7 +116,7 @@ func (m *market) seed(delay time.Duration) {
 		if snapshot.Position < oldest {
 			return errStale(snapshot, oldest)
 		}
-		m.unacked, m.seeding = false, false
+		m.seeding = false
 		m.seeded, m.reseedAt = snapshot.Position, m.p.conn.Now().Add(reseedEvery)
 		m.buffer.Splice(m.sub, snapshot, m.p.depth)
 		return nil
@@ -169,7 +161,7 @@ func (m *market) fetch(delay time.Duration, use func(snapshot *transport.Change)
 		snapshot.Fail(body.lack())
 		switch {
 		case reply.Status == http.StatusNotFound: // the socket acknowledges any symbol, so only this tells
-			m.unacked, m.seeding, m.probing = false, false, false
+			m.seeding, m.probing = false, false
 			m.sub.Reject(fmt.Sprintf("Bitstamp has no book for %s: %v", m.sub.Symbol(), reply.Err()))
 			return nil
 		case slices.Contains(overLimit, string(body.code)):

@@ -39,7 +39,7 @@ func (p *protocol) Ask(need transport.Need, subs []*transport.Subscription) {
 				p.send("bts:unsubscribe", sub)
 			}
 			p.send("bts:subscribe", sub)
-			*m = market{p: p, sub: sub, unacked: true}
+			*m = market{p: p, sub: sub}
 			m.seed(ackWait + cacheWait)
 		case need == transport.Verify:
 			m.probe()
@@ -89,7 +89,11 @@ func (p *protocol) Receive(frame []byte) error {
 		m.subscribed()
 	case string(event) == "data":
 		p.change.Fail(data.lack())
-		m.receive(&p.change)
+		if p.diffs {
+			m.diff(&p.change)
+		} else {
+			m.whole(&p.change)
+		}
 	}
 	return nil
 }
