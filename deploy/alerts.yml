@@ -72,13 +72,13 @@ groups:
           summary: "The node has a problem with {{ $labels.component }}: aggregator status says what"
 
       - alert: AggregatorPanicked
-        expr: increase(aggregator_losses_total{name=~".*panic.*"}[15m]) > 0
+        expr: increase(aggregator_counters_total{name=~".*panic.*"}[15m]) > 0
         labels: {severity: warning}
         annotations:
           summary: "A panic was contained ({{ $labels.name }}): its stack is in the log"
 
       - alert: AggregatorSpansLost
-        expr: rate(aggregator_losses_total{name=~"spans_.*"}[5m]) > 0
+        expr: rate(aggregator_counters_total{name=~"spans_.*"}[5m]) > 0
         for: 15m
         labels: {severity: info}
         annotations:

@@ -89,9 +89,9 @@ tests:
     interval: 1m
     input_series:
       - {series: 'aggregator_problem_since_timestamp_seconds{component="config"}', values: 60x2 stale}
-      - {series: 'aggregator_losses_total{name="requests_panicked"}', values: 0 1x20}
-      - {series: 'aggregator_losses_total{name="spans_dropped"}', values: 0+5x20}
-      - {series: 'aggregator_losses_total{name="requests_forbidden"}', values: 0+5x20}
+      - {series: 'aggregator_counters_total{name="requests_panicked"}', values: 0 1x20}
+      - {series: 'aggregator_counters_total{name="spans_dropped"}', values: 0+5x20}
+      - {series: 'aggregator_counters_total{name="requests_forbidden"}', values: 0+5x20}
     alert_rule_test:
       - eval_time: 1m
         alertname: AggregatorProblem

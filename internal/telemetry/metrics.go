@@ -23,7 +23,7 @@ type statusMetrics struct {
 
 	live, state, since, nextAttempt, lag, books, booksLive metric.Float64Observable
 	messages, reconnects, withdrawn, resynced              metric.Float64Observable
-	bookAge, bookExcluded, problemSince, losses            metric.Float64Observable
+	bookAge, bookExcluded, problemSince, counters          metric.Float64Observable
 }
 
 func newStatusMetrics(provider metric.MeterProvider) (*statusMetrics, error) {
@@ -55,7 +55,7 @@ func newStatusMetrics(provider metric.MeterProvider) (*statusMetrics, error) {
 		bookAge:      gauge("book.age", "s", "Time since a servable book was last confirmed."),
 		bookExcluded: gauge("book.excluded", "", "1, with the reason as a label, while a book is not servable."),
 		problemSince: gauge("problem.since.timestamp", "s", "When a lasting fault of the node began; absent once it is mended."),
-		losses:       counter("losses", "Every kind of loss, refusal and failure, by name."),
+		counters:     counter("counters", "The counters of the status, by name: every kind of loss, refusal and failure is one."),
 	}
 	_, err := meter.RegisterCallback(m.observe, all...)
 	if err := errors.Join(append(errs, err)...); err != nil {
@@ -77,7 +77,7 @@ func (m *statusMetrics) observe(_ context.Context, o metric.Observer) error {
 		o.ObserveFloat64(m.problemSince, unixSeconds(p.GetSince()), metric.WithAttributes(attribute.String("component", p.GetComponent())))
 	}
 	for name, n := range status.GetCounters() {
-		o.ObserveFloat64(m.losses, float64(n), metric.WithAttributes(attribute.String("name", name)))
+		o.ObserveFloat64(m.counters, float64(n), metric.WithAttributes(attribute.String("name", name)))
 	}
 	return nil
 }

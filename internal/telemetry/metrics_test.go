@@ -66,7 +66,7 @@ func TestMetricsFollowTheStatus(t *testing.T) {
 		`aggregator_venue_books_live{venue="kraken"} 0`,
 		`aggregator_book_excluded{instrument="BTC-USD",reason="stale",venue="kraken"} 1`,
 		`aggregator_problem_since_timestamp_seconds{component="journal"} 9`,
-		`aggregator_losses_total{name="events_lost"} 4`,
+		`aggregator_counters_total{name="events_lost"} 4`,
 		`target_info{service_instance_id="a",service_name="aggregator",service_version="1.2"} 1`,
 	})
 

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// asCommand makes the test binary act as aggregator, so that tests meet real signals and exit codes.
+const asCommand = "AGGREGATOR_TEST_AS_COMMAND"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		main()
+	}
+	os.Exit(m.Run())
+}
+
+// process is a serving command that runs in a folder of its own.
+type process struct {
+	t    *testing.T
+	cmd  *exec.Cmd
+	addr string
+
+	mu     sync.Mutex
+	output bytes.Buffer
+}
+
+func launch(t *testing.T, dir string, args ...string) *process {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	p := &process{t: t, cmd: exec.Command(self, append(args, "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0")...)}
+	p.cmd.Dir, p.cmd.Env = dir, append(os.Environ(), asCommand+"=1", "TMPDIR="+dir)
+	p.cmd.Stdout, p.cmd.Stderr = p, p
+	require.NoError(t, p.cmd.Start())
+	t.Cleanup(func() {
+		_ = p.cmd.Process.Kill()
+		_ = p.cmd.Wait()
+	})
+	p.addr = p.await(`msg=serving grpc=(\S+)`)[1]
+	return p
+}
+
+func (p *process) Write(text []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.output.Write(text)
+}
+
+// await returns the submatches once the process's output matches.
+func (p *process) await(pattern string) (match []string) {
+	p.t.Helper()
+	soon(p.t, func(c *assert.CollectT) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		match = regexp.MustCompile(pattern).FindStringSubmatch(p.output.String())
+		assert.NotNil(c, match, "no %s in:\n%s", pattern, &p.output)
+	})
+	return match
+}
+
+// ask runs a client command against the process, which must succeed.
+func (p *process) ask(t require.TestingT, args ...string) string {
+	var out strings.Builder
+	require.Zero(t, run(p.t.Context(), append(args, "--addr", p.addr), &out, &out), out.String())
+	return out.String()
+}
+
+func (p *process) terminate() {
+	require.NoError(p.t, p.cmd.Process.Signal(syscall.SIGTERM))
+	require.NoError(p.t, p.cmd.Wait())
+}
+
+// complaint runs a command that ends by itself, and returns its exit code and standard error.
+func complaint(t *testing.T, args ...string) (int, string) {
+	var stderr strings.Builder
+	return run(t.Context(), args, io.Discard, &stderr), stderr.String()
+}
+
+func soon(t *testing.T, check func(*assert.CollectT)) {
+	t.Helper()
+	require.EventuallyWithT(t, check, time.Minute, 10*time.Millisecond)
+}

@@ -1,0 +1,11 @@
+# The configuration of compose.yaml. Put in your own fees and instruments.
+listen:
+  grpc: 0.0.0.0:7400
+  http: 0.0.0.0:7401
+  insecure: true # Compose publishes these ports on the host's loopback only.
+data_dir: /var/lib/aggregator
+log: {format: json}
+venues:
+  coinbase: {fee_bps: 90, instruments: [BTC-USD, ETH-USD]}
+  kraken: {fee_bps: 80, instruments: [BTC-USD, ETH-USD]}
+  bitstamp: {fee_bps: 40, instruments: [BTC-USD, ETH-USD]}
