@@ -87,8 +87,8 @@ func (c *Conn) checkDeadlines() {
 	w := c.w
 	for _, s := range c.subs {
 		quiet := s.market.Quiet
-		if w.venue.Whole {
-			quiet = w.opts.MaxAge
+		if w.venue.Whole { // in time for the answer to renew it, and so late that a miss comes no sooner than expiry
+			quiet = w.opts.MaxAge - min(w.opts.MaxAge/5, syncTimeout)
 		}
 		switch {
 		case s.live && !s.waiting && s.due.IsZero() && w.now.Sub(s.market.Heard) >= quiet:

@@ -75,10 +75,10 @@ func TestOneReply(t *testing.T) {
 }
 
 func TestALargeBookIsReadWhole(t *testing.T) {
-	const levels = 50_000
+	const levels = 10_000
 	var body strings.Builder
 	for price := range levels {
-		fmt.Fprintf(&body, `,["%d.5","%0100d"]`, price, 1)
+		fmt.Fprintf(&body, `,["%d.5","1","%0530d"]`, price, 0)
 	}
 	require.Greater(t, body.Len(), 5<<20)
 	run(t, polled(plain), btc, func(t *testing.T, x *venuetest.Exchange) {
@@ -225,4 +225,15 @@ func TestOptionsAtFault(t *testing.T) {
 		_, err := generic.New(o)
 		assert.Regexp(t, "^"+start, err)
 	}
+}
+
+func TestAQuietBookIsAskedForBeforeItExpires(t *testing.T) {
+	run(t, streamed(plain), btc, func(t *testing.T, x *venuetest.Exchange) {
+		require.Equal(t, "sub BTC-USD", x.Next())
+		for range 3 {
+			x.Frame(message(btc, 0, 100))
+			require.Equal(t, "sub BTC-USD", x.Next())
+			assert.Equal(t, "100x1 |", x.Show(btc))
+		}
+	})
 }

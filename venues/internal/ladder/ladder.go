@@ -6,10 +6,10 @@
 package ladder
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"math/big"
 	"math/bits"
 
@@ -18,6 +18,7 @@ import (
 
 var (
 	errFree    = errors.New("a level at the price 0")
+	errRange   = errors.New("out of range")
 	errTooLong = fmt.Errorf("more than %d levels", book.MaxLevels)
 )
 
@@ -36,28 +37,29 @@ type Ladder struct {
 // Add takes the next rung. After an error the whole ladder is useless: leaving out just that rung
 // would move later prices forward.
 func (l *Ladder) Add(price, quantity []byte) error {
-	p, err := parse(price)
-	if err != nil {
-		return fmt.Errorf("price %w", err)
-	}
-	q, err := parse(quantity)
+	// Rounded up, only a true zero is zero.
+	p, badPrice := book.Parse(price, book.Up)
+	q, badQuantity := book.Parse(quantity, book.Up)
 	switch {
-	case err != nil:
-		return fmt.Errorf("quantity %w", err)
-	case q.Sign() == 0:
+	case badPrice != nil:
+		return fmt.Errorf("price %w", badPrice)
+	case badQuantity != nil:
+		return fmt.Errorf("quantity %w", badQuantity)
+	case q.IsZero():
 		return nil
-	case p.Sign() == 0:
+	case p.IsZero():
 		return errFree
-	case l.Inverted:
-		q.Mul(q, p)
-		p.Inv(p)
 	}
-	var level book.Level
-	if level.Price, err = round(p, l.Side == book.Asks); err == nil {
-		level.Quantity, err = round(q, false)
+	convert, rounding := direct, book.Down
+	if l.Inverted {
+		convert = inverse
 	}
+	if l.Side == book.Asks {
+		rounding = book.Up
+	}
+	level, err := convert(price, quantity, rounding)
 	if err != nil {
-		return fmt.Errorf("the level of %.40s at %.40s is %w", quantity, price, err)
+		return fmt.Errorf("the level of %s at %s is %w", quantity, price, err)
 	}
 	return l.climb(level)
 }
@@ -90,26 +92,32 @@ func Join(bids, asks []book.Level) (book.Book, error) {
 	return book.Book{}.Apply(bids, asks), nil
 }
 
-// parse keeps every digit, since the inverse of a small price needs more than a Number's 18 places.
-func parse(text []byte) (*big.Rat, error) {
-	// This bounds the length and the exponent, and leaves only decimals, which a Rat always takes.
-	if _, err := book.Parse(text, book.Down); err != nil {
-		return nil, err
-	}
-	exact, _ := new(big.Rat).SetString(string(text))
-	return exact, nil
+func direct(price, quantity []byte, rounding book.Rounding) (book.Level, error) {
+	p, badPrice := book.Parse(price, rounding)
+	q, badQuantity := book.Parse(quantity, book.Down)
+	return book.Level{Price: p, Quantity: q}, cmp.Or(badPrice, badQuantity)
+}
+
+// inverse works from every digit, since the inverse of a small price needs more than a Number's 18
+// places. The texts have passed book.Parse, so they are decimals of a bounded length and exponent.
+func inverse(price, quantity []byte, rounding book.Rounding) (book.Level, error) {
+	exactPrice, _ := new(big.Rat).SetString(string(price))
+	exactQuantity, _ := new(big.Rat).SetString(string(quantity))
+	q, badQuantity := round(exactQuantity.Mul(exactQuantity, exactPrice), book.Down)
+	p, badPrice := round(exactPrice.Inv(exactPrice), rounding)
+	return book.Level{Price: p, Quantity: q}, cmp.Or(badPrice, badQuantity)
 }
 
 var unitsInOne = big.NewInt(1e18)
 
-func round(exact *big.Rat, up bool) (book.Number, error) {
+func round(exact *big.Rat, rounding book.Rounding) (book.Number, error) {
 	units := new(big.Int).Mul(exact.Num(), unitsInOne)
-	if _, rest := units.QuoRem(units, exact.Denom(), new(big.Int)); up && rest.Sign() != 0 {
+	if _, rest := units.QuoRem(units, exact.Denom(), new(big.Int)); rounding == book.Up && rest.Sign() != 0 {
 		units.Add(units, big.NewInt(1))
 	}
 	var raw [16]byte
 	if units.BitLen() > 8*len(raw) {
-		return book.FromUnits(math.MaxUint64, 0) // for its error
+		return book.Number{}, errRange
 	}
 	units.FillBytes(raw[:])
 	return book.FromUnits(binary.BigEndian.Uint64(raw[:8]), binary.BigEndian.Uint64(raw[8:]))
