@@ -7,7 +7,11 @@ protoc-gen-go-grpc_module      := google.golang.org/grpc/cmd/protoc-gen-go-grpc@
 protoc-gen-grpc-gateway_module := github.com/grpc-ecosystem/grpc-gateway/v2/protoc-gen-grpc-gateway@v2.34.0
 GENERATORS := .tools/buf .tools/protoc-gen-go .tools/protoc-gen-go-grpc .tools/protoc-gen-grpc-gateway
 
-.PHONY: build demo test race lint generate
+FUZZ_FOR  ?= 1m
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+VERSION    = $(shell git describe --tags --always --dirty 2>/dev/null || echo unversioned)
+
+.PHONY: build demo demo-cluster test race lint generate freeze-api fuzz dist help
 
 build: ## Build bin/aggregator
 	CGO_ENABLED=0 go build -trimpath -o bin/aggregator ./cmd/aggregator
@@ -15,18 +19,49 @@ build: ## Build bin/aggregator
 demo: build ## Serve prices from simulated exchanges
 	bin/aggregator demo
 
+demo-cluster: build ## Run three nodes with PostgreSQL, NATS and simulated exchanges
+	CGO_ENABLED=0 go build -o bin/demo-cluster ./internal/cluster/demo
+	bin/demo-cluster bin/aggregator
+
 test: ## Run the tests
 	go test ./...
 
 race: ## Run the tests under the race detector
 	go test -race -timeout 30m ./...
 
-lint: .tools/golangci-lint .tools/buf ## Check the code and the .proto files
+lint: .tools/golangci-lint $(GENERATORS) ## Check the code, and that the .proto files are compatible and generated
 	.tools/golangci-lint run
+	go mod tidy -diff
 	.tools/buf lint
+	.tools/buf breaking --against api/released.binpb
+	rm -rf .tools/generated && .tools/buf generate --output .tools/generated
+	cd .tools/generated && for file in $$(find . -type f); do cmp $$file ../../$$file || { echo "Run make generate."; exit 1; }; done
 
 generate: $(GENERATORS) ## Generate Go from the .proto files
 	.tools/buf generate
+
+freeze-api: .tools/buf ## At a release: hold later .proto files to the present ones
+	.tools/buf build --exclude-source-info --output api/released.binpb
+
+fuzz: ## Run each fuzz target for FUZZ_FOR
+	@set -e; for package in $$(go list ./...); do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			echo "$$package $$target"; go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_FOR) -fuzzminimizetime 2s $$package; \
+		done; \
+	done
+
+dist: ## Build static archives for Linux and macOS in dist/
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=aggregator-$(VERSION)-$$platform; \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags=-s -o dist/$$name/aggregator ./cmd/aggregator; \
+		cp -R README.md CONTRIBUTING.md config.yaml docs deploy dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; \
+	done
+	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz >SHA256SUMS
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-13s %s\n", $$1, $$2 }' Makefile
 
 .tools/%:
 	GOBIN=$(TOOLS) go install $($*_module)

@@ -1,8 +1,8 @@
 version: v2
 plugins:
   - local: .tools/protoc-gen-go
-    out: api
-    opt: paths=source_relative
+    out: .
+    opt: module=github.com/aggregator/aggregator
   - local: .tools/protoc-gen-go-grpc
     out: api
     opt: paths=source_relative

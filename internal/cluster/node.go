@@ -1,18 +1,28 @@
 // Package cluster decides which node connects to a venue, and carries its books to the others.
+//
+// A [Term] begins with the venue's lock and has a higher epoch than any before it. It outlasts the
+// database, and is lost only to a higher epoch, to another holder of the lock, or to even out the
+// load. Locks alone decide who may begin a term; what nodes hear on NATS only decides who tries first.
+// A process on its own is a cluster of one that keeps its locks itself.
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
+	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
-	"github.com/aggregator/aggregator/book"
-	"github.com/aggregator/aggregator/feed"
+	"github.com/aggregator/aggregator/internal/cluster/lock"
 	"github.com/aggregator/aggregator/internal/config"
-	"github.com/aggregator/aggregator/transport"
 )
 
 // Options are a node's settings. With the zero value it logs nothing.
@@ -20,88 +30,131 @@ type Options struct{ Logger *slog.Logger }
 
 // Node is this process's part in a cluster.
 type Node struct {
-	name string
+	cfg    config.Cluster
+	id     string // tells this process from one of the same name
+	log    *slog.Logger
+	counts counts
 
-	mu    sync.Mutex
-	epoch uint64
+	keeper  *keeper  // nil on a query node
+	bus     *bus     // nil without NATS
+	council *council // nil without a database
+
+	malformedLog rate.Sometimes
+}
+
+type counts struct {
+	released, forced, handedOver, deposed atomic.Uint64
+	sent, sentBytes, received, cut        atomic.Uint64
+	malformed, superseded, overflows      atomic.Uint64
 }
 
 // New returns a node that has started nothing. A nil configuration makes a cluster of one.
-func New(cfg *config.Cluster, _ Options) (*Node, error) {
-	if cfg != nil {
-		return &Node{name: cfg.Node}, nil
+func New(cfg *config.Cluster, opts Options) (*Node, error) {
+	if cfg == nil {
+		host, _ := os.Hostname()
+		cfg = &config.Cluster{Node: cmp.Or(host, "localhost")}
 	}
-	host, _ := os.Hostname()
-	return &Node{name: host}, nil
+	n := &Node{
+		cfg: *cfg, id: rand.Text(), log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
+		malformedLog: rate.Sometimes{Interval: time.Minute},
+	}
+	if cfg.NATSURL != "" {
+		n.bus = newBus(n)
+	}
+	switch {
+	case cfg.Role == config.RoleQuery:
+	case cfg.PostgresURL == "":
+		n.keeper = newKeeper(n, new(lock.Table).Locker())
+		n.keeper.reopen(context.Background())
+	default:
+		locker, err := lock.Postgres(cfg.PostgresURL, cfg.Name+"/"+cfg.Node)
+		if err != nil {
+			return nil, fmt.Errorf("cluster.postgres_url: %w", err)
+		}
+		n.keeper, n.council = newKeeper(n, locker), newCouncil(n)
+	}
+	return n, nil
 }
 
-// Run keeps the node's connections until ctx is done.
-func (n *Node) Run(ctx context.Context) { <-ctx.Done() }
+// Run keeps up the connections to PostgreSQL and NATS until ctx is done. One that is down is among
+// the [Node.Problems] until it heals. Release every term first, or its lock goes with the session.
+func (n *Node) Run(ctx context.Context) {
+	// The bus goes last, so that the council can say goodbye.
+	busCtx, stopBus := context.WithCancel(context.WithoutCancel(ctx))
+	var carrying, competing sync.WaitGroup
+	if n.bus != nil {
+		carrying.Go(func() { n.bus.run(busCtx) })
+	}
+	if n.council != nil {
+		competing.Go(func() { n.keeper.run(ctx) })
+		competing.Go(func() { n.council.run(ctx) })
+	}
+	<-ctx.Done()
+	competing.Wait()
+	stopBus()
+	carrying.Wait()
+}
 
-// Name returns the node's name.
-func (n *Node) Name() string { return n.name }
+// Name returns the node's name: the host's, unless one is configured.
+func (n *Node) Name() string { return n.cfg.Node }
 
 // Counters returns the node's counters by name.
-func (n *Node) Counters() map[string]uint64 { return nil }
-
-// Problems returns what is wrong with the node's connections.
-func (n *Node) Problems() []*aggregatorv1.Problem { return nil }
-
-// Join returns the node's seat at a venue.
-func (n *Node) Join(string) *Seat { return &Seat{node: n} }
-
-// Seat is a node's interest in one venue.
-type Seat struct{ node *Node }
-
-// Leave gives the seat up.
-func (s *Seat) Leave() {}
-
-// Take waits until this node holds the venue. It fails only when ctx ends.
-func (s *Seat) Take(ctx context.Context) (*Term, error) {
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+func (n *Node) Counters() map[string]uint64 {
+	c := &n.counts
+	return map[string]uint64{
+		"locks_released":              c.released.Load(),
+		"locks_force_closed":          c.forced.Load(),
+		"venues_handed_over":          c.handedOver.Load(),
+		"venues_lost":                 c.deposed.Load(),
+		"cluster_messages_sent":       c.sent.Load(),
+		"cluster_bytes_sent":          c.sentBytes.Load(),
+		"cluster_messages_received":   c.received.Load(),
+		"cluster_messages_malformed":  c.malformed.Load(),
+		"cluster_messages_superseded": c.superseded.Load(),
+		"cluster_queue_overflows":     c.overflows.Load(),
+		"cluster_books_cut":           c.cut.Load(),
 	}
-	s.node.mu.Lock()
-	defer s.node.mu.Unlock()
-	s.node.epoch = max(s.node.epoch+1, uint64(time.Now().UnixMicro()))
-	return &Term{epoch: s.node.epoch}, nil
 }
 
-// FollowOptions describe a venue as this node has it configured.
-type FollowOptions struct {
-	Instruments []string
-	MaxAge      time.Duration
-	// OnChange is called as [transport.Monitor]'s is.
-	OnChange func([]transport.Transition)
+// Problems says which of the node's connections are down.
+func (n *Node) Problems() []*aggregatorv1.Problem {
+	var problems []*aggregatorv1.Problem
+	if n.keeper != nil {
+		problems = append(problems, n.keeper.health.problem.Load())
+	}
+	if n.bus != nil {
+		problems = append(problems, n.bus.health.problem.Load())
+	}
+	return slices.DeleteFunc(problems, func(p *aggregatorv1.Problem) bool { return p == nil })
 }
 
-// Follow returns the owner's books as a feed, or false where there is nothing to follow.
-func (s *Seat) Follow(FollowOptions) (feed.Feed[book.Snapshot], bool) {
-	return feed.Feed[book.Snapshot]{}, false
+// dropMalformed counts a message that cannot be read, and logs one now and then.
+func (n *Node) dropMalformed(subject string, err error) {
+	n.counts.malformed.Add(1)
+	n.malformedLog.Do(func() { n.log.Warn("dropped a malformed message", "subject", subject, "error", err) })
 }
 
-// Owner returns the other node that holds the venue, as last heard.
-func (s *Seat) Owner() (node string, stats transport.Stats) { return "", transport.Stats{} }
-
-// Term is one stretch for which a node holds a venue.
-type Term struct{ epoch uint64 }
-
-// Epoch is higher than that of any earlier term at the venue.
-func (t *Term) Epoch() uint64 { return t.epoch }
-
-// Lost is closed when the node must step down.
-func (t *Term) Lost() <-chan struct{} { return nil }
-
-// Err says why Lost was closed.
-func (t *Term) Err() error { return nil }
-
-// Share sends the venue's books to the other nodes until ctx is done.
-func (t *Term) Share(ctx context.Context, _ func() book.Snapshot, _ func() transport.Stats) {
-	<-ctx.Done()
+// rethink has the council look again at who holds and wants what.
+func (n *Node) rethink() {
+	if n.council != nil {
+		signal(n.council.wake)
+	}
 }
 
-// Wake has Share send now.
-func (t *Term) Wake() {}
+// signal fills a channel of one slot, which folds a burst into one wake-up.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
 
-// Release ends the term.
-func (t *Term) Release() {}
+// sleep reports whether the time passed before ctx was done.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,139 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/feed"
+	"github.com/aggregator/aggregator/internal/cluster/relay"
+	"github.com/aggregator/aggregator/internal/cluster/wire"
+	"github.com/aggregator/aggregator/transport"
+)
+
+const (
+	sweepEvery = 100 * time.Millisecond
+	// The least time between two requests, in which the first is usually answered.
+	askEvery = 400 * time.Millisecond
+	// A follower's queue has this much room, and as much again as roomPerBook gives it.
+	followQueue = 256
+	roomPerBook = 4
+)
+
+// FollowOptions describe a venue as this node has it configured.
+type FollowOptions struct {
+	Instruments []string
+	// MaxAge can only shorten the owner's. Zero leaves that as it is.
+	MaxAge time.Duration
+	// OnChange is called as [transport.Monitor]'s is.
+	OnChange func([]transport.Transition)
+}
+
+// Follow returns the owner's books as a feed, or false on a node that holds all its venues itself.
+func (s *Seat) Follow(opts FollowOptions) (feed.Feed[book.Snapshot], bool) {
+	if n := s.node; n.bus == nil || n.keeper != nil && n.council == nil {
+		return feed.Feed[book.Snapshot]{}, false
+	}
+	return feed.Feed[book.Snapshot]{
+		MaxAge: opts.MaxAge,
+		Run: func(ctx context.Context, pub *feed.Publisher[book.Snapshot]) error {
+			f := &follower{
+				seat: s, pub: pub, onChange: opts.OnChange,
+				mirror: relay.NewMirror(opts.Instruments, opts.MaxAge, time.Now()),
+				inbox:  make(chan *nats.Msg, followQueue+roomPerBook*len(opts.Instruments)),
+			}
+			f.run(ctx)
+			return nil
+		},
+	}, true
+}
+
+// follower is one run of a Follow feed.
+type follower struct {
+	seat     *Seat
+	pub      *feed.Publisher[book.Snapshot]
+	onChange func([]transport.Transition)
+	mirror   *relay.Mirror
+	inbox    chan *nats.Msg
+	asked    time.Time
+}
+
+func (f *follower) run(ctx context.Context) {
+	n, label := f.seat.node, f.seat.label
+	// One queue keeps the owner's answers in order with what it tells everyone.
+	defer n.bus.listen(f.inbox, n.subject("books", label), n.subject("books", label, n.id))()
+	f.publish(nil)
+	for sweeps := time.Tick(sweepEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-sweeps:
+			f.publish(f.mirror.Sweep(time.Now()))
+			f.ask()
+		case msg := <-f.inbox:
+			f.receive(msg)
+		}
+	}
+}
+
+// receive takes in a message and all that wait behind it.
+func (f *follower) receive(first *nats.Msg) {
+	n := f.seat.node
+	backlog := f.parse(nil, first)
+	for range len(f.inbox) {
+		backlog = f.parse(backlog, <-f.inbox)
+	}
+	for _, update := range relay.Newest(backlog) {
+		switch moved, err := f.mirror.Receive(update, time.Now()); {
+		case errors.Is(err, relay.ErrSuperseded):
+			n.counts.superseded.Add(1)
+		case err != nil:
+			n.dropMalformed(first.Subject, err)
+		default:
+			f.seat.owner.Store(new(f.mirror.Owner()))
+			f.publish(moved)
+		}
+	}
+}
+
+func (f *follower) parse(backlog []*wire.Update, msg *nats.Msg) []*wire.Update {
+	f.seat.node.counts.received.Add(1)
+	update := new(wire.Update)
+	if err := wire.Unmarshal(msg.Data, update); err != nil {
+		f.seat.node.dropMalformed(msg.Subject, err)
+		return backlog
+	}
+	return append(backlog, update)
+}
+
+func (f *follower) publish(moved []transport.Transition) {
+	f.pub.Publish(f.mirror.Snapshot())
+	if len(moved) > 0 && f.onChange != nil {
+		f.onChange(moved)
+	}
+}
+
+// ask requests the markets that the mirror lacks, if an owner has been heard since the last time.
+func (f *follower) ask() {
+	now := time.Now()
+	if now.Sub(f.asked) < askEvery || !f.mirror.Owner().Heard.After(f.asked) {
+		return
+	}
+	lacking := f.mirror.Lacking(now)
+	if len(lacking) == 0 {
+		return
+	}
+	f.asked = now
+	n := f.seat.node
+	request, to := &wire.Request{Version: wire.Version, Id: n.id}, n.bus.outlet(n.subject("requests", f.seat.label))
+	for run := range wire.Runs(lacking, func(s string) int { return len(s) }, to.MaxPayload-proto.Size(request)) {
+		request.Instruments = run
+		if data, err := proto.Marshal(request); err != nil || to.Send(data) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,295 @@
+package relay
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/internal/cluster/wire"
+	"github.com/aggregator/aggregator/transport"
+)
+
+const (
+	// For a venue on which neither node sets a limit.
+	fallbackMaxAge = 10 * time.Second
+	// A market that the owner has not mentioned for this long is asked for.
+	untoldAfter = 6 * PulseEvery
+	// Nodes keep their clocks closer than this.
+	suspectTransit = time.Second
+)
+
+// ErrSuperseded is the error for a message of a lower epoch than the owner's.
+var ErrSuperseded = errors.New("a later owner has been heard")
+
+// Owner is the node that a Mirror follows, as last heard. The zero Owner is none.
+type Owner struct {
+	Node  string
+	Epoch uint64
+	Stats transport.Stats
+	Heard time.Time
+	Left  bool
+}
+
+// Mirror rebuilds a venue's snapshot from its owner's messages.
+type Mirror struct {
+	instruments []string
+	index       map[string]int
+	ownMaxAge   time.Duration
+	maxAge      time.Duration // the snapshot's
+	started     time.Time
+	codec       wire.Codec
+
+	owner    Owner
+	transit  time.Duration // of the owner's last message
+	silent   bool
+	entries  []entry
+	touched  []int
+	snapshot book.Snapshot
+}
+
+// entry is what a mirror knows of one instrument.
+type entry struct {
+	books           []book.Book // kept past their expiry, since a confirmation serves them again
+	epoch, revision uint64      // of the books
+	told            time.Time   // when the owner last spoke of it; zero if we lack what it spoke of
+	reported        book.Reason
+}
+
+// NewMirror returns a mirror in which every instrument is Starting. With a maxAge of zero the
+// owner's alone counts.
+func NewMirror(instruments []string, maxAge time.Duration, now time.Time) *Mirror {
+	m := &Mirror{
+		instruments: instruments, index: make(map[string]int, len(instruments)),
+		ownMaxAge: maxAge, maxAge: cmp.Or(maxAge, fallbackMaxAge), started: now,
+		entries: make([]entry, len(instruments)),
+	}
+	for i, instrument := range instruments {
+		m.index[instrument], m.entries[i].reported = i, book.Starting
+	}
+	m.snapshot = book.NewSnapshot(instruments, m.maxAge)
+	return m
+}
+
+// Snapshot returns the venue as it stands.
+func (m *Mirror) Snapshot() book.Snapshot { return m.snapshot }
+
+// Owner returns the node that was last believed.
+func (m *Mirror) Owner() Owner { return m.owner }
+
+// Receive takes in a message, all of it or none, and returns the books that came or went.
+func (m *Mirror) Receive(update *wire.Update, now time.Time) ([]transport.Transition, error) {
+	if err := checkHeader(update); err != nil {
+		return nil, err
+	}
+	// An owner that has left or whose books have all expired is in nobody's way. Else one wrong
+	// clock, or the death of the later of two owners without a database, would cost the venue for good.
+	if update.Epoch < m.owner.Epoch && !m.owner.Left && now.Sub(m.owner.Heard) < m.maxAge {
+		return nil, ErrSuperseded
+	}
+	books, err := m.decodeBooks(update)
+	if err != nil {
+		return nil, err
+	}
+
+	m.hear(update, now)
+	if update.All != nil {
+		for i := range m.entries {
+			m.withhold(i, withheld(update.All), now)
+		}
+	}
+	for _, market := range update.Markets {
+		i, wanted := m.index[market.Instrument]
+		switch {
+		case !wanted:
+		case market.Withheld != nil:
+			m.withhold(i, withheld(market.Withheld), now)
+		default:
+			m.serve(i, market, books[market], now)
+		}
+	}
+	return m.settle(now), nil
+}
+
+// Sweep withdraws the books that readers of the snapshot already refuse, and returns them.
+func (m *Mirror) Sweep(now time.Time) []transport.Transition {
+	if !m.silent && now.Sub(cmp.Or(m.owner.Heard, m.started)) >= m.maxAge {
+		// What the owner last said, be it "halted" or "stopped", is no longer known to be true.
+		m.silent = true
+		detail := fmt.Sprintf("no node has sent the venue's books for %v", m.maxAge)
+		for i := range m.entries {
+			m.withhold(i, book.Withheld(book.Stale, detail), time.Time{})
+		}
+	}
+	for i := range m.entries {
+		if m.entries[i].reported == 0 {
+			m.touched = append(m.touched, i)
+		}
+	}
+	return m.settle(now)
+}
+
+// Lacking returns the instruments to ask the owner for.
+func (m *Mirror) Lacking(now time.Time) []string {
+	var lacking []string
+	for i := range m.entries {
+		if now.Sub(m.entries[i].told) >= untoldAfter {
+			lacking = append(lacking, m.instruments[i])
+		}
+	}
+	return lacking
+}
+
+func checkHeader(update *wire.Update) error {
+	switch {
+	case update.Epoch == 0:
+		return errors.New("no epoch")
+	case !update.Sent.IsValid():
+		return errors.New("no time of sending")
+	case update.MaxAgeNanos < 0:
+		return errors.New("a negative maximum age")
+	}
+	return wire.CheckNames(update.Node)
+}
+
+// decodeBooks checks the markets, and returns the books of those that are wanted.
+func (m *Mirror) decodeBooks(update *wire.Update) (map[*wire.Market][]book.Book, error) {
+	books := map[*wire.Market][]book.Book{}
+	for _, market := range update.Markets {
+		if _, wanted := m.index[market.Instrument]; !wanted || market.Withheld != nil {
+			continue
+		}
+		if market.Revision == 0 || market.AgeNanos < 0 {
+			return nil, fmt.Errorf("%s: no revision, or a negative age", market.Instrument)
+		}
+		for _, encoded := range market.Books {
+			b, err := m.codec.Decode(encoded)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", market.Instrument, err)
+			}
+			if b.Crossed() {
+				return nil, fmt.Errorf("%s: a crossed book", market.Instrument)
+			}
+			books[market] = append(books[market], b)
+		}
+	}
+	return books, nil
+}
+
+// hear notes who sent a message, when, and under which limit of age.
+func (m *Mirror) hear(update *wire.Update, now time.Time) {
+	if update.Node != m.owner.Node {
+		m.owner.Stats = transport.Stats{}
+	}
+	if update.Stats != nil {
+		m.owner.Stats = decodeStats(update.Stats)
+	}
+	m.owner.Node, m.owner.Epoch, m.owner.Heard, m.owner.Left = update.Node, update.Epoch, now, update.Last
+	m.transit, m.silent = clampAge(now.Sub(update.Sent.AsTime())), false
+
+	theirs := clampAge(time.Duration(update.MaxAgeNanos))
+	if limit := cmp.Or(min(m.ownMaxAge, theirs), m.ownMaxAge, theirs, fallbackMaxAge); limit != m.maxAge {
+		m.relimit(limit, now)
+	}
+	// With the connection heard just now, a market's Quiet is exactly the time up to its confirmation.
+	m.snapshot = m.snapshot.Hearing(0, now)
+}
+
+// relimit starts a snapshot with another maximum age. No book outlives the limit that it came under.
+func (m *Mirror) relimit(maxAge time.Duration, now time.Time) {
+	old := m.snapshot
+	m.maxAge, m.snapshot = maxAge, book.NewSnapshot(m.instruments, maxAge)
+	for i, instrument := range m.instruments {
+		market := old.Market(instrument, now)
+		if market.Reason == 0 {
+			market = book.Withheld(book.Starting, "the owner's max_age has changed")
+		}
+		m.withhold(i, market, time.Time{})
+	}
+}
+
+// withheld reads a reason. One that this release does not know still withdraws.
+func withheld(w *wire.Withholding) book.Market {
+	reason := book.Disconnected
+	if w.Reason >= uint32(book.Starting) && w.Reason <= uint32(book.Halted) {
+		reason = book.Reason(w.Reason)
+	}
+	return book.Withheld(reason, oneLine(w.Detail))
+}
+
+func (m *Mirror) withhold(i int, market book.Market, told time.Time) {
+	m.entries[i] = entry{told: told, reported: m.entries[i].reported}
+	m.set(i, market)
+}
+
+// serve takes new books, or the confirmation of those that we have.
+func (m *Mirror) serve(i int, w *wire.Market, books []book.Book, now time.Time) {
+	e := &m.entries[i]
+	if e.epoch != m.owner.Epoch || e.revision != w.Revision {
+		if books == nil {
+			e.told = time.Time{} // The books that we have go on ageing.
+			return
+		}
+		e.books, e.epoch, e.revision = books, m.owner.Epoch, w.Revision
+	}
+	e.told = now
+	market := book.Serving(e.books...)
+	market.Position, market.VenueTime, market.Changed = w.Position, decodeTime(w.VenueTime), decodeTime(w.Changed)
+	market.Quiet = clampAge(time.Duration(w.QuietNanos))
+	market.Heard = now.Add(-m.transit - clampAge(time.Duration(w.AgeNanos)) - market.Quiet)
+	m.set(i, market)
+}
+
+func (m *Mirror) set(i int, market book.Market) {
+	m.snapshot, m.touched = m.snapshot.With(i, market), append(m.touched, i)
+}
+
+// settle returns the touched markets whose reason is no longer the one that was reported.
+func (m *Mirror) settle(now time.Time) (moved []transport.Transition) {
+	for _, i := range m.touched {
+		e, market := &m.entries[i], m.snapshot.Market(m.instruments[i], now)
+		if market.Reason == book.Stale && e.books != nil {
+			market.Detail = m.whyExpired()
+			m.snapshot = m.snapshot.With(i, market)
+		}
+		if market.Reason != e.reported {
+			e.reported = market.Reason
+			moved = append(moved, transport.Transition{
+				Instrument: m.instruments[i], Reason: market.Reason, Detail: market.Detail, TraceID: m.owner.Stats.TraceID,
+			})
+		}
+	}
+	m.touched = m.touched[:0]
+	return moved
+}
+
+func (m *Mirror) whyExpired() string {
+	why := fmt.Sprintf("not confirmed by node %s for %v", m.owner.Node, m.maxAge)
+	if m.transit >= suspectTransit {
+		why += fmt.Sprintf("; its last message took %v to arrive, or the clocks differ by that", m.transit.Round(suspectTransit))
+	}
+	return why
+}
+
+// Newest drops the books that later ones in the same backlog replace, so that a slow node catches up.
+// It reuses the slice.
+func Newest(backlog []*wire.Update) []*wire.Update {
+	type key struct {
+		epoch      uint64
+		instrument string
+	}
+	later, kept := map[key]bool{}, len(backlog)
+	for i := len(backlog) - 1; i >= 0; i-- {
+		if u := backlog[i]; len(u.Markets) == 1 && len(u.Markets[0].Books) > 0 {
+			k := key{u.Epoch, u.Markets[0].Instrument}
+			if later[k] {
+				continue
+			}
+			later[k] = true
+		}
+		kept--
+		backlog[kept] = backlog[i]
+	}
+	return backlog[kept:]
+}

@@ -1,0 +1,225 @@
+package relay
+
+import (
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/internal/cluster/wire"
+	"github.com/aggregator/aggregator/transport"
+)
+
+// Outlet is where messages go. Send must copy what it keeps.
+type Outlet struct {
+	MaxPayload int
+	Send       func(data []byte) error
+}
+
+// Round is the owner's state at one moment, and where to tell of it.
+type Round struct {
+	Epoch    uint64
+	Snapshot book.Snapshot
+	MaxAge   time.Duration // the snapshot's
+	Now      time.Time
+	To       Outlet
+}
+
+// Sender turns an owner's snapshots into messages.
+type Sender struct {
+	node     string
+	interval time.Duration
+	depth    int
+	onCut    func()
+
+	seen    book.Snapshot
+	pending map[string]struct{} // changed since they were last sent
+	sent    map[string]sending
+	all     *wire.Withholding // as last sent
+	codec   wire.Codec
+	buffer  []byte
+}
+
+// sending is the last time that a market's books went out.
+type sending struct {
+	revision uint64 // zero once they were withdrawn
+	at       time.Time
+}
+
+// NewSender returns a sender that sends a market's books at most once an interval, cut to depth. It
+// calls onCut whenever the outlet's limit costs them more levels.
+func NewSender(node string, interval time.Duration, depth int, onCut func()) *Sender {
+	return &Sender{
+		node: node, interval: interval, depth: depth, onCut: onCut,
+		pending: map[string]struct{}{}, sent: map[string]sending{},
+	}
+}
+
+// Changes sends what has changed, withdrawals first. Books that went out less than an interval ago
+// are left for a later round, which sends only their newest state.
+func (s *Sender) Changes(r Round) error {
+	for instrument := range r.Snapshot.Since(s.seen) {
+		s.pending[instrument] = struct{}{}
+	}
+	s.seen = r.Snapshot
+	if all := withheldForAll(r); !proto.Equal(all, s.all) {
+		if s.all = all; all != nil {
+			clear(s.pending)
+			clear(s.sent)
+			return s.sendBriefs(r, s.header(r), nil)
+		}
+	}
+
+	var briefs []*wire.Market
+	var due []string
+	for instrument := range s.pending {
+		if brief, enough := s.brief(r, instrument); enough {
+			briefs = append(briefs, brief)
+			delete(s.pending, instrument)
+		} else if r.Now.Sub(s.sent[instrument].at) >= s.interval {
+			due = append(due, instrument)
+		}
+	}
+	if len(briefs) > 0 {
+		if err := s.sendBriefs(r, s.header(r), briefs); err != nil {
+			return err
+		}
+	}
+	for _, instrument := range due {
+		market := r.Snapshot.Market(instrument, r.Now)
+		if err := s.sendBooks(r, instrument, &market); err != nil {
+			return err
+		}
+		s.sent[instrument] = sending{market.Revision, r.Now}
+		delete(s.pending, instrument)
+	}
+	return nil
+}
+
+// Pulse repeats every withdrawal and confirms every book that has been sent. The last one says that
+// the owner is giving the venue up.
+func (s *Sender) Pulse(r Round, stats transport.Stats, last bool) error {
+	var briefs []*wire.Market
+	for instrument := range r.Snapshot.Instruments() {
+		if brief, enough := s.brief(r, instrument); enough {
+			briefs = append(briefs, brief)
+		} else {
+			s.pending[instrument] = struct{}{}
+		}
+	}
+	update := s.header(r)
+	update.Stats, update.Last = encodeStats(stats), last
+	return s.sendBriefs(r, update, briefs)
+}
+
+// Answer sends one mirror the markets that it asked for.
+func (s *Sender) Answer(r Round, instruments []string) error {
+	var briefs []*wire.Market
+	answered := map[string]bool{}
+	for _, instrument := range instruments {
+		if answered[instrument] {
+			continue
+		}
+		answered[instrument] = true
+		if market := r.Snapshot.Market(instrument, r.Now); market.Reason != 0 {
+			briefs = append(briefs, describe(instrument, &market, r.Now))
+		} else if err := s.sendBooks(r, instrument, &market); err != nil {
+			return err
+		}
+	}
+	if len(briefs) == 0 {
+		return nil
+	}
+	return s.sendBriefs(r, s.header(r), briefs)
+}
+
+// brief describes a market without its books, and reports whether mirrors need no more than that.
+func (s *Sender) brief(r Round, instrument string) (_ *wire.Market, enough bool) {
+	market, last := r.Snapshot.Market(instrument, r.Now), s.sent[instrument]
+	switch {
+	case market.Reason != 0:
+		s.sent[instrument] = sending{at: last.at}
+	case market.Revision != last.revision:
+		return nil, false
+	}
+	return describe(instrument, &market, r.Now), true
+}
+
+func (s *Sender) header(r Round) *wire.Update {
+	return &wire.Update{
+		Version: wire.Version, Epoch: r.Epoch, Node: s.node,
+		Sent: timestamppb.New(r.Now), MaxAgeNanos: int64(r.MaxAge), All: withheldForAll(r),
+	}
+}
+
+func (s *Sender) sendBriefs(r Round, update *wire.Update, briefs []*wire.Market) error {
+	size := func(m *wire.Market) int { return proto.Size(m) }
+	for run := range wire.Runs(briefs, size, r.To.MaxPayload-proto.Size(update)) {
+		update.Markets = run
+		if err := s.send(r, update); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sender) sendBooks(r Round, instrument string, market *book.Market) error {
+	update, whole := s.header(r), describe(instrument, market, r.Now)
+	update.Markets = []*wire.Market{whole}
+	for depth := s.depth; depth > 0; {
+		deepest := 0
+		whole.Books = nil
+		for b := range market.Books() {
+			encoded := s.codec.Encode(b, depth)
+			encoded.Maker = strings.ToValidUTF8(encoded.Maker, "\uFFFD")
+			whole.Books, deepest = append(whole.Books, encoded), max(deepest, b.Len(book.Bids), b.Len(book.Asks))
+		}
+		size := proto.Size(update)
+		if size <= r.To.MaxPayload {
+			if depth < s.depth {
+				s.onCut()
+			}
+			return s.send(r, update)
+		}
+		// Aiming a little low saves a third try where levels differ in size.
+		tried := min(depth, deepest)
+		depth = min(tried-1, max(1, int(int64(tried)*int64(r.To.MaxPayload)/int64(size+size/32))))
+	}
+	s.onCut()
+	tooLarge := book.Withheld(book.Rejected, "not one level of its books fits into the NATS server's max_payload")
+	update.Markets[0] = describe(instrument, &tooLarge, r.Now)
+	return s.send(r, update)
+}
+
+func (s *Sender) send(r Round, update *wire.Update) (err error) {
+	if s.buffer, err = (proto.MarshalOptions{}).MarshalAppend(s.buffer[:0], update); err != nil {
+		return err
+	}
+	return r.To.Send(s.buffer)
+}
+
+func describe(instrument string, market *book.Market, now time.Time) *wire.Market {
+	if market.Reason != 0 {
+		return &wire.Market{Instrument: instrument, Withheld: withholding(market)}
+	}
+	return &wire.Market{
+		Instrument: instrument, Revision: market.Revision, Position: market.Position,
+		VenueTime: encodeTime(market.VenueTime), Changed: encodeTime(market.Changed),
+		AgeNanos: int64(market.Age), QuietNanos: int64(now.Sub(market.Heard) - market.Age),
+	}
+}
+
+// withheldForAll returns the reason of a snapshot that has no instruments, as of a feed that has ended.
+func withheldForAll(r Round) *wire.Withholding {
+	for range r.Snapshot.Instruments() {
+		return nil
+	}
+	market := r.Snapshot.Market("", r.Now)
+	return withholding(&market)
+}
+
+func withholding(market *book.Market) *wire.Withholding {
+	return &wire.Withholding{Reason: uint32(market.Reason), Detail: oneLine(market.Detail)}
+}
