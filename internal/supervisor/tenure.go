@@ -36,7 +36,9 @@ func (v *venue) nextFeed() (feed.Feed[book.Snapshot], error) {
 		}
 		v.own(<-v.tenure.taken) // With nobody to follow, there is nobody to wait for.
 	}
-	return v.sup.opts.Open(v.settings, v.monitor, v.sup.budgets.of(v.settings))
+	own, err := v.sup.opts.Open(v.settings, v.monitor, v.sup.budgets.of(v.settings))
+	v.term.Load().SetMaxAge(own.MaxAge)
+	return own, err
 }
 
 func (v *venue) compete(seat *cluster.Seat) {
@@ -50,6 +52,7 @@ func (v *venue) compete(seat *cluster.Seat) {
 
 func (v *venue) own(term *cluster.Term) {
 	v.tenure.end()
+	v.cell.Store(nil) // The ending of the feed that followed is not the venue's, and must not be shared.
 	v.term.Store(term)
 	v.tenure = tenure{lost: term.Lost(), over: make(chan struct{}), end: inBackground(func(ctx context.Context) {
 		term.Share(ctx, v.load, v.monitor.Stats)
