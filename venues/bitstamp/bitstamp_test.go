@@ -165,6 +165,18 @@ func TestASpoiltDiffSpoilsTheSnapshotUnderWay(t *testing.T) {
 	})
 }
 
+func TestASnapshotMustHoldASpoiltDiffButNoLaterOne(t *testing.T) {
+	run(t, diffs, func(t *testing.T, s script) {
+		s.rest(0, bid1, ask)
+		s.send(10, `["100","NaN"]`, "")
+		s.send(20, `["99","1"]`, "")
+		s.rest(9, bid1, ask)
+		assert.Contains(t, s.Show(btc), "older than the stream")
+		s.rest(10, bid2, ask)
+		assert.Equal(t, "100x2 99x1 | 101x3", s.Show(btc))
+	})
+}
+
 func TestReseedingMendsALossWithoutABlink(t *testing.T) {
 	run(t, diffs, func(t *testing.T, s script) {
 		s.rest(0, bid1+`,["99","5"]`, ask) // the diff that deletes 99 is lost

@@ -1,6 +1,7 @@
 package bitstamp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -33,7 +34,7 @@ type market struct {
 	sub *transport.Subscription
 
 	dead bool   // the subscription has to be renewed
-	seen uint64 // the last diff's stamp
+	seen uint64 // the last diff's stamp, or zero if it is unknown
 	late bool   // the last whole book was older than one that was served
 
 	seeding  bool // a snapshot is on its way
@@ -48,6 +49,7 @@ func (m *market) subscribed() {
 	if m.p.diffs && m.sub.Live() {
 		m.sub.Resync(errors.New("the subscription is newer than the book"))
 	}
+	m.seen = 0
 	m.buffer.Clear()
 	m.seed(cacheWait)
 }
@@ -67,8 +69,11 @@ func (m *market) whole(change *transport.Change) {
 }
 
 func (m *market) diff(change *transport.Change) {
-	if change.Position < m.seen {
-		change.Fail(wentBack(m.seen, change.Position))
+	// A snapshot has to hold all that came before this diff. If that is unknown, it has to hold this too.
+	after := cmp.Or(m.seen, change.Position)
+	if m.seen = change.Position; change.Position < after {
+		change.Fail(wentBack(after, change.Position))
+		m.seen = 0
 	}
 	if change.Err != nil {
 		m.buffer.Clear()
@@ -77,10 +82,8 @@ func (m *market) diff(change *transport.Change) {
 		} else if m.seeding {
 			m.seed(cacheWait) // the snapshot under way may lack what this diff said
 		}
-		m.seen = 0
 		return
 	}
-	m.seen = change.Position
 	m.p.conn.Stamp(change.Time)
 	// The subscription was never dropped, so a new diff answers a probe.
 	if change.Position > m.seeded && m.probing {
@@ -91,8 +94,7 @@ func (m *market) diff(change *transport.Change) {
 		m.seed(cacheWait)
 	}
 	if m.seeding || !m.sub.Live() {
-		// What came before this diff is unknown, so a snapshot has to be at least as new.
-		m.buffer.Add(change, change.Position)
+		m.buffer.Add(change, after)
 	}
 	if change.Position > m.seeded {
 		m.sub.Update(change, 0)
