@@ -5,9 +5,7 @@ import (
 	"errors"
 	"iter"
 	"maps"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aggregator/aggregator/book"
@@ -24,10 +22,7 @@ type Playback struct {
 	Finished func()
 }
 
-const (
-	maxHeldReplies   = 10_000
-	maxReplayedConns = 1000 // open at once
-)
+const maxReplayedConns = 1000 // open at once
 
 var errRecordedClose = errors.New("the recorded connection closed")
 
@@ -79,12 +74,6 @@ type player struct {
 	asked   time.Time
 }
 
-type heldReply struct {
-	conn    *Conn
-	address address
-	reply   Reply
-}
-
 func (p *player) play(ctx context.Context, traffic iter.Seq2[Traffic, error], speed float64) error {
 	var first time.Time
 	began := time.Now()
@@ -126,7 +115,9 @@ func (p *player) play(ctx context.Context, traffic iter.Seq2[Traffic, error], sp
 
 func (p *player) step(t Traffic) {
 	w := p.w
-	if t.Type != TrafficFrame || w.clock.Sub(p.asked) >= sweepEvery {
+	if t.Type == TrafficReply {
+		p.ask() // and deliver only once this reply has replaced any older one
+	} else if t.Type != TrafficFrame || w.clock.Sub(p.asked) >= sweepEvery {
 		p.catchUp()
 	}
 	switch t.Type {
@@ -141,8 +132,11 @@ func (p *player) step(t Traffic) {
 			c.receive(t.Data, t.Binary)
 		}
 	case TrafficReply:
-		if c := p.conn(t); c != nil {
-			p.hold(heldReply{c, parseAddress(t.URL), Reply{URL: t.URL, Status: t.Status, Body: t.Data}})
+		reply := Reply{URL: t.URL, Status: t.Status, Body: t.Data}
+		if c := p.conn(t); c != nil && w.polled() {
+			c.replayPolled(reply)
+		} else if c != nil {
+			p.hold(heldReply{c, parseAddress(t.URL), reply})
 		}
 	}
 }
@@ -178,49 +172,18 @@ func (p *player) close() {
 	p.closing = nil
 }
 
-// hold keeps a reply, in place of an older one for the same thing.
-func (p *player) hold(h heldReply) {
-	p.held = slices.DeleteFunc(p.held, func(old heldReply) bool {
-		return old.conn.err != nil || old.conn == h.conn && old.address.path == h.address.path &&
-			old.address.symbolIn(h.conn) == h.address.symbolIn(h.conn)
-	})
-	p.held = append(p.held[max(0, len(p.held)+1-maxHeldReplies):], h)
-	if p.deliver(); len(p.held) > 0 && p.w.polled() { // a reply that nothing waits for begins the next poll
-		_ = h.conn.endPoll(nil)
-		h.conn.startPoll(nil)
-		p.deliver()
-	}
-}
-
 // catchUp does what the sweep and the fetchers would have done by now.
 func (p *player) catchUp() {
+	p.ask()
+	p.deliver()
+}
+
+func (p *player) ask() {
 	w := p.w
 	p.asked = w.clock
 	if !w.polled() {
 		for _, c := range w.conns {
 			c.askForWhatIsDue()
-		}
-	}
-	p.deliver()
-}
-
-// deliver answers the requests that are due with the replies that are held.
-func (p *player) deliver() {
-	w := p.w
-	w.fetches = slices.DeleteFunc(w.fetches, (*fetch).over)
-	for i := 0; i < len(w.fetches) && len(p.held) > 0; i++ { // answering one may queue more
-		f := w.fetches[i]
-		if f.over() || f.due.After(w.clock) {
-			continue
-		}
-		wanted := parseAddress(f.request.URL)
-		if h := slices.IndexFunc(p.held, func(h heldReply) bool {
-			return h.conn == f.conn && h.address.path == wanted.path &&
-				(f.sub == nil || h.address.symbolIn(f.conn) == wanted.symbolIn(f.conn))
-		}); h >= 0 {
-			reply := p.held[h].reply
-			p.held = slices.Delete(p.held, h, h+1)
-			f.finish(reply, nil)
 		}
 	}
 }
@@ -241,33 +204,4 @@ func (p *player) abandon() {
 	for _, c := range p.w.conns {
 		c.abandon()
 	}
-}
-
-// address is as much of a URL as two clients that ask for the same thing have in common.
-type address struct {
-	path   string
-	values []string // of the query, ordered by key
-}
-
-func parseAddress(raw string) (a address) {
-	u, err := url.Parse(raw)
-	if err != nil {
-		return a
-	}
-	query := u.Query()
-	for _, key := range slices.Sorted(maps.Keys(query)) {
-		a.values = append(a.values, query[key]...)
-	}
-	a.path = strings.TrimSuffix(u.Path, "/")
-	return a
-}
-
-// symbolIn returns the first of a connection's symbols that the query names.
-func (a address) symbolIn(c *Conn) string {
-	for _, value := range a.values {
-		if c.bySymbol[value] != nil {
-			return value
-		}
-	}
-	return ""
 }

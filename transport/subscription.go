@@ -173,7 +173,7 @@ func (s *Subscription) hear() {
 	w := s.conn.w
 	s.market.Heard = w.now
 	if !w.venue.Whole {
-		s.market.Quiet = s.pace.allow(w.now, w.opts.MaxAge, w.opts.MaxQuiet)
+		s.market.Quiet = s.pace.allow(w.clock, w.opts.MaxAge, w.opts.MaxQuiet)
 	}
 }
 

@@ -1,0 +1,131 @@
+package conformance_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/internal/sim"
+)
+
+// The promises that hold in every case.
+const (
+	neverWrong = "a served book is the one that the venue had at that position"
+	neverDead  = "a served book is recent"
+	saysWhy    = "a missing book has a reason in words"
+)
+
+// An oracle judges what a feed serves by the simulator's history.
+type oracle struct {
+	venue *sim.Venue
+	// partial allows a maker's ladder to be missing, as when it was malformed.
+	partial bool
+	// oldest is how long ago a served book may have been replaced at the venue.
+	oldest time.Duration
+	judged map[string]verdict
+}
+
+// A verdict saves judging the same book again while it cannot yet be too old.
+type verdict struct {
+	revision, position uint64
+	current            time.Time // the last time at which the venue is known to have had the book
+}
+
+func (o *oracle) judge(instrument string, market book.Market, now time.Time) *breach {
+	if market.Reason != 0 {
+		if market.Detail == "" {
+			return breachOf(saysWhy, "%s is %v, with no detail", instrument, market.Reason)
+		}
+		return nil
+	}
+	if v := o.judged[instrument]; v.revision == market.Revision && v.position == market.Position && now.Sub(v.current) <= o.oldest {
+		return nil
+	}
+	var nearest error
+	for state := range o.venue.History(instrument, market.Position) {
+		if err := compare(market, state.Books, o.partial); err != nil {
+			if nearest == nil {
+				nearest = err
+			}
+			continue
+		}
+		current := state.Until
+		if current.IsZero() {
+			current = now
+		}
+		if age := now.Sub(current); age > o.oldest {
+			return breachOf(neverDead, "%s is served %v after the venue replaced it", instrument, age)
+		}
+		o.judged[instrument] = verdict{market.Revision, market.Position, current}
+		return nil
+	}
+	if nearest == nil {
+		nearest = errors.New("the venue sent nothing under it")
+	}
+	return breachOf(neverWrong, "%s at position %d: %v", instrument, market.Position, nearest)
+}
+
+// compare says how a market differs from the truth, as far as its books claim to be complete.
+func compare(market book.Market, truth []sim.Book, partial bool) error {
+	served := slices.Collect(market.Books())
+	if len(served) != len(truth) && !partial {
+		return fmt.Errorf("%d books are served, and the venue has %d", len(served), len(truth))
+	}
+	for _, b := range served {
+		i := slices.IndexFunc(truth, func(t sim.Book) bool { return t.Maker == b.Maker() })
+		if i < 0 {
+			return fmt.Errorf("the venue has no book of the maker %q", b.Maker())
+		}
+		sides := [...]struct {
+			name    string
+			levels  []sim.Level
+			minimum book.Minimum
+		}{
+			book.Bids: {"bids", truth[i].Bids, book.Minimum{Base: number(truth[i].MinBidQuantity)}},
+			book.Asks: {"asks", truth[i].Asks, book.Minimum{Quote: number(truth[i].MinAskTotal)}},
+		}
+		for s, want := range sides {
+			side := book.Side(s)
+			if partial && b.Len(side) == 0 {
+				continue
+			}
+			if err := compareSide(b, side, want.levels); err != nil {
+				return fmt.Errorf("%s %s: %w", b.Maker(), want.name, err)
+			}
+			if got := b.Minimum(side); got != want.minimum {
+				return fmt.Errorf("%s %s: the minimum is %v, and the venue's is %v", b.Maker(), want.name, got, want.minimum)
+			}
+		}
+	}
+	return nil
+}
+
+func compareSide(b book.Book, side book.Side, truth []sim.Level) error {
+	edge, limited := b.Edge(side)
+	cursor := b.Cursor(side)
+	for rank, level := range truth {
+		want := book.Level{Price: number(level.Price), Quantity: number(level.Quantity)}
+		if limited && (side == book.Bids && want.Price.Less(edge) || side == book.Asks && edge.Less(want.Price)) {
+			break
+		}
+		if got, _ := cursor.Next(); got != want {
+			return fmt.Errorf("level %d is %v, and the venue's is %v", rank+1, got, want)
+		}
+	}
+	if extra, more := cursor.Next(); more {
+		return fmt.Errorf("%v is served, which the venue lacks or which lies beyond the edge", extra)
+	}
+	return nil
+}
+
+func number(d decimal.Decimal) book.Number {
+	n, err := book.FromDecimal(d, book.Exact)
+	if err != nil {
+		panic(fmt.Sprintf("the simulator's %v: %v", d, err))
+	}
+	return n
+}

@@ -1,0 +1,65 @@
+package conformance_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"go.uber.org/goleak"
+
+	"github.com/aggregator/aggregator/internal/sim"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// A testCase is one way in which a venue goes wrong.
+type testCase struct {
+	row    int // in the project's table of faults; zero for the rest of the design
+	name   string
+	needs  []need
+	market func(subject, *sim.Options) // if not two moving books of twenty levels
+	run    func(*trial)
+}
+
+var cases = slices.Concat(livenessCases, bookCases, symbolCases, limitCases, secretCases)
+
+// exemption says why a case does not apply to a subject, or nothing if it does.
+func (c testCase) exemption(s subject) string {
+	for _, n := range c.needs {
+		if !n.met(s) {
+			return n.unless
+		}
+	}
+	return ""
+}
+
+func TestEveryKindKeepsItsPromises(t *testing.T) {
+	for _, s := range subjects {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			for _, c := range cases {
+				t.Run(fmt.Sprintf("%02d %s", c.row, c.name), func(t *testing.T) {
+					if why := c.exemption(s); why != "" {
+						t.Skip(why)
+					}
+					if broken := try(t, s, c); broken != nil {
+						t.Error(broken)
+					}
+				})
+			}
+		})
+	}
+}
+
+func TestTheSuiteLeavesNothingOut(t *testing.T) {
+	for _, kind := range sim.Kinds() {
+		assert.True(t, slices.ContainsFunc(subjects, func(s subject) bool { return s.kind == kind }), "no subject is of the kind %s", kind)
+	}
+	for row := 1; row <= 30; row++ {
+		assert.True(t, slices.ContainsFunc(cases, func(c testCase) bool { return c.row == row }), "no case covers row %d", row)
+	}
+	for _, c := range cases {
+		assert.True(t, slices.ContainsFunc(subjects, func(s subject) bool { return c.exemption(s) == "" }), "%q applies to no subject", c.name)
+	}
+}
