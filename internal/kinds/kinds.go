@@ -24,10 +24,10 @@ import (
 
 var table = map[string]kind{
 	"binance":   exchange(binance.New),
-	"coinbase":  exchange(coinbase.New),
-	"kraken":    exchange(kraken.New),
 	"bitstamp":  exchange(bitstamp.New),
 	"bybit":     exchange(bybit.New),
+	"coinbase":  exchange(coinbase.New),
+	"kraken":    exchange(kraken.New),
 	"okx":       exchange(okx.New),
 	"bebop":     bebopKind,
 	"hashflow":  hashflowKind,
@@ -71,7 +71,7 @@ func Build(v config.Venue) (transport.Venue, []transport.Instrument, error) {
 	if err != nil {
 		return transport.Venue{}, nil, blame(err)
 	}
-	venue.Secrets = slices.Concat(venue.Secrets, v.Secrets)
+	venue.Secrets = slices.Concat(venue.Secrets, asSent(v.Secrets))
 
 	var instruments []transport.Instrument
 	var faults []error
@@ -83,6 +83,18 @@ func Build(v config.Venue) (transport.Venue, []transport.Instrument, error) {
 		instruments = append(instruments, resolved...)
 	}
 	return venue, instruments, errors.Join(faults...)
+}
+
+// asSent cuts secrets at the place of a symbol, where a whole one would no longer be recognised.
+func asSent(secrets []string) (pieces []string) {
+	for _, secret := range secrets {
+		cut := strings.Split(secret, symbolPlace)
+		if len(cut) > 1 { // Punctuation alone is no secret, and blanking it would garble everything.
+			cut = slices.DeleteFunc(cut, func(piece string) bool { return strings.Trim(piece, `{}[]"':,/?&= `) == "" })
+		}
+		pieces = append(pieces, cut...)
+	}
+	return pieces
 }
 
 // blame points at the key with which a venue's constructor begins its error.

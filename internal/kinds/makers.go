@@ -1,6 +1,9 @@
 package kinds
 
 import (
+	"errors"
+	"strings"
+
 	"github.com/aggregator/aggregator/internal/config"
 	"github.com/aggregator/aggregator/transport"
 	"github.com/aggregator/aggregator/venues/bebop"
@@ -8,6 +11,9 @@ import (
 	"github.com/aggregator/aggregator/venues/hashflow"
 	"github.com/aggregator/aggregator/venues/liquorice"
 )
+
+// symbolPlace stands for an instrument's symbol in a generic venue's settings.
+const symbolPlace = "{symbol}"
 
 // The kinds that are not exchanges each take keys of their own.
 var (
@@ -38,6 +44,9 @@ var (
 	genericKind = kind{
 		keys: []string{"ws_url", "rest_url", "interval", "subscribe", "headers", "paths"},
 		open: func(v config.Venue) (transport.Venue, error) {
+			if len(v.Instruments) > 1 && v.Paths.Symbol == "" && !strings.Contains(v.RESTURL, symbolPlace) {
+				return transport.Venue{}, errors.New("paths.symbol: is needed to tell several instruments' books apart, unless rest_url holds {symbol}")
+			}
 			return generic.New(generic.Options{
 				WSURL: v.WSURL, RESTURL: v.RESTURL, Subscribe: v.Subscribe, Headers: v.Headers,
 				Paths: generic.Paths{
