@@ -53,7 +53,7 @@ func TestPause(t *testing.T) {
 
 		m.bid(5, 6, 7)
 		c.command(`{"add": %s}`, topic(2, "price"))
-		time.Sleep(5 * time.Minute)
+		time.Sleep(90 * time.Second)
 		assert.Empty(t, c.messages(), "not even a heartbeat")
 		assert.True(t, m.registry.List()[0].GetPaused())
 

@@ -29,7 +29,7 @@ import (
 
 const (
 	btc, eth = "BTC-USD", "ETH-USD"
-	maxAge   = time.Hour
+	maxAge   = 3 * time.Minute
 )
 
 func must[T any](value T, err error) T {
@@ -54,7 +54,7 @@ func from[T any, M interface {
 // bookOf reads sides written as "QUANTITY@PRICE QUANTITY@PRICE".
 func bookOf(bids, asks string) book.Book {
 	side := func(text string) (levels []book.Level) {
-		for _, level := range strings.Fields(text) {
+		for level := range strings.FieldsSeq(text) {
 			quantity, price, _ := strings.Cut(level, "@")
 			levels = append(levels, book.Level{Price: number(price), Quantity: number(quantity)})
 		}

@@ -93,9 +93,9 @@ func (s *stream) run(ctx context.Context, next commands, send func(proto.Message
 
 // obey carries out commands until there are no more, or the hub closes.
 func (s *stream) obey(ctx context.Context, next commands) error {
-	for {
+	for ctx.Err() == nil {
 		req, err := next()
-		if errors.Is(err, io.EOF) || ctx.Err() != nil || s.hub.isClosed() {
+		if errors.Is(err, io.EOF) || s.hub.isClosed() {
 			return nil
 		} else if err != nil {
 			return err
@@ -113,6 +113,7 @@ func (s *stream) obey(ctx context.Context, next commands) error {
 			return status.Error(codes.InvalidArgument, "command: give add, remove or pause")
 		}
 	}
+	return context.Cause(ctx)
 }
 
 func (s *stream) add(req *aggregatorv1.Topic) error {
