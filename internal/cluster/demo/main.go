@@ -43,7 +43,7 @@ func run(binary string) error {
 		return err
 	}
 	defer database.Close()
-	bus, err := rig.StartNATS(server.Options{})
+	bus, err := rig.StartNATS(new(server.Options))
 	if err != nil {
 		return err
 	}

@@ -9,12 +9,12 @@ import (
 
 // NATS is a NATS server within this process.
 type NATS struct {
-	opts   server.Options
+	opts   *server.Options
 	server *server.Server
 }
 
 // StartNATS serves on a free port of the loopback address. Stop must follow.
-func StartNATS(opts server.Options) (*NATS, error) {
+func StartNATS(opts *server.Options) (*NATS, error) {
 	opts.Host, opts.Port, opts.NoSigs, opts.NoLog = "127.0.0.1", server.RANDOM_PORT, true, true
 	n := &NATS{opts: opts}
 	return n, n.Start()

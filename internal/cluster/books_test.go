@@ -1,0 +1,112 @@
+package cluster_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/internal/cluster"
+	"github.com/aggregator/aggregator/internal/cluster/rig/rigtest"
+	"github.com/aggregator/aggregator/internal/config"
+	"github.com/aggregator/aggregator/transport"
+)
+
+// pair starts a node that holds all its venues, and a query node.
+func pair(t *testing.T, natsURL string) (owner, query *cluster.Node) {
+	return start(t, config.Cluster{Node: "a", NATSURL: natsURL}), start(t, config.Cluster{Node: "q", Role: config.RoleQuery, NATSURL: natsURL})
+}
+
+func TestAQueryNodeFollowsATermToItsEnd(t *testing.T) {
+	owner, query := pair(t, rigtest.NATS(t, new(server.Options)).URL())
+	_, follows := owner.Join("kraken").Follow(cluster.FollowOptions{})
+	assert.False(t, follows)
+
+	term := hold(t, owner, "kraken", serving(5, btc))
+	changes := make(chan []transport.Transition, 10)
+	v := follow(t, query, "kraken", cluster.FollowOptions{OnChange: func(moved []transport.Transition) { changes <- moved }})
+	v.awaitBid(t, 5)
+	assert.Equal(t, []transport.Transition{{Instrument: btc}}, <-changes)
+	rigtest.Await(t, "the owner is named", func(c *assert.CollectT) {
+		node, stats := v.Owner()
+		assert.Equal(c, "a", node)
+		assert.EqualValues(c, 7, stats.Messages)
+	})
+	term.set(serving(6, btc))
+	v.awaitBid(t, 6)
+
+	term.snapshot.Store(new(book.Unavailable(book.Ended, "shutting down")))
+	term.end()
+	assert.Equal(t, []transport.Transition{{Instrument: btc, Reason: book.Ended, Detail: "shutting down"}}, <-changes)
+	rigtest.Await(t, "nobody is named", func(c *assert.CollectT) {
+		node, _ := v.Owner()
+		assert.Empty(c, node)
+	})
+
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, err := v.Take(ctx)
+	assert.ErrorIs(t, err, context.DeadlineExceeded)
+}
+
+func TestAJoinerGetsEveryQuietBookWithinThePayloadLimit(t *testing.T) {
+	url := rigtest.NATS(t, &server.Options{MaxPayload: 2000}).URL()
+	var many []string
+	for i := range 300 {
+		many = append(many, fmt.Sprintf("C%d-USD", i))
+	}
+	owner := start(t, config.Cluster{Node: "a", NATSURL: url})
+	hold(t, owner, "kraken", serving(1000, many...))
+	awaitCount(t, owner, "cluster_books_cut", 300)
+
+	joined := time.Now()
+	query := start(t, config.Cluster{Node: "q", Role: config.RoleQuery, NATSURL: url})
+	v := follow(t, query, "kraken", cluster.FollowOptions{Instruments: many})
+	rigtest.Await(t, "every book", func(c *assert.CollectT) {
+		for _, instrument := range many {
+			require.EqualValues(c, 1000, v.bid(instrument))
+		}
+	})
+	t.Logf("300 books after %v", time.Since(joined))
+}
+
+func TestMalformedMessagesAreCountedAndDropped(t *testing.T) {
+	url := rigtest.NATS(t, new(server.Options)).URL()
+	owner, query := pair(t, url)
+	term := hold(t, owner, "kraken", serving(5, btc))
+	v := follow(t, query, "kraken", cluster.FollowOptions{})
+	v.awaitBid(t, 5)
+
+	stranger := connect(t, url)
+	for _, data := range []string{"", "not protobuf", "\x08\x02", "\x08\x01"} { // the last two: version 2, and only a version
+		require.NoError(t, stranger.Publish("aggregator.test.books.kraken", []byte(data)))
+		require.NoError(t, stranger.Publish("aggregator.test.requests.kraken", []byte(data)))
+	}
+	awaitCount(t, query, "cluster_messages_malformed", 4)
+	awaitCount(t, owner, "cluster_messages_malformed", 4)
+	assert.EqualValues(t, 5, v.bid(btc))
+	term.set(serving(6, btc))
+	v.awaitBid(t, 6)
+}
+
+func TestWithoutADatabaseTheLaterOfTwoOwnersIsFollowed(t *testing.T) {
+	url := rigtest.NATS(t, new(server.Options)).URL()
+	owner, query := pair(t, url)
+	first := hold(t, owner, "kraken", serving(5, btc))
+	v := follow(t, query, "kraken", cluster.FollowOptions{})
+	v.awaitBid(t, 5)
+	second := hold(t, start(t, config.Cluster{Node: "b", NATSURL: url}), "kraken", serving(6, btc))
+	v.awaitBid(t, 6)
+
+	first.set(serving(7, btc))
+	awaitCount(t, query, "cluster_messages_superseded", query.Counters()["cluster_messages_superseded"]+3)
+	assert.EqualValues(t, 6, v.bid(btc))
+	assert.NoError(t, first.Err())
+	second.end()
+	v.awaitBid(t, 7)
+}

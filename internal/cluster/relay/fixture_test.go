@@ -1,0 +1,157 @@
+package relay_test
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/internal/cluster/relay"
+	"github.com/aggregator/aggregator/internal/cluster/wire"
+	"github.com/aggregator/aggregator/transport"
+)
+
+const (
+	btc, eth = "BTC-USD", "ETH-USD"
+	interval = 20 * time.Millisecond
+	maxAge   = 10 * time.Second
+)
+
+var (
+	instruments = []string{btc, eth}
+	start       = time.Date(2026, 8, 9, 12, 0, 0, 0, time.UTC)
+)
+
+func number(text string) book.Number {
+	n, err := book.Parse([]byte(text), book.Down)
+	if err != nil {
+		panic(err)
+	}
+	return n
+}
+
+// levels reads "price:quantity" pairs.
+func levels(text string) (parsed []book.Level) {
+	for pair := range strings.FieldsSeq(text) {
+		price, quantity, _ := strings.Cut(pair, ":")
+		parsed = append(parsed, book.Level{Price: number(price), Quantity: number(quantity)})
+	}
+	return parsed
+}
+
+// ladder returns a book with the given best bid, and a level at each whole price on either side of it.
+func ladder(bid, depth int) book.Book {
+	var bids, asks strings.Builder
+	for i := range depth {
+		fmt.Fprintf(&bids, "%d:1.5 ", bid-i)
+		fmt.Fprintf(&asks, "%d:2.25 ", bid+1+i)
+	}
+	return book.Book{}.Apply(levels(bids.String()), levels(asks.String()))
+}
+
+// link is an owner and one mirror, with the messages between them.
+type link struct {
+	t require.TestingT
+	relay.Round
+	sender *relay.Sender
+	mirror *relay.Mirror
+	flight [][]byte
+	cuts   int
+	moved  []string
+}
+
+func newLink(t require.TestingT) *link {
+	l := &link{t: t, mirror: relay.NewMirror(instruments, maxAge, start)}
+	l.Now = start
+	l.To = relay.Outlet{MaxPayload: 1 << 20, Send: func(data []byte) error {
+		require.LessOrEqual(t, len(data), l.To.MaxPayload)
+		l.flight = append(l.flight, bytes.Clone(data))
+		return nil
+	}}
+	l.own("a", 100, maxAge)
+	return l
+}
+
+// own starts a term.
+func (l *link) own(node string, epoch uint64, maxAge time.Duration) {
+	l.Epoch, l.MaxAge, l.Snapshot = epoch, maxAge, book.NewSnapshot(instruments, maxAge)
+	l.sender = relay.NewSender(node, interval, 1000, func() { l.cuts++ })
+}
+
+// serve gives the owner new books for BTC.
+func (l *link) serve(books ...book.Book) {
+	market := book.Serving(books...)
+	market.Heard, market.Changed, market.Quiet = l.Now, l.Now, time.Minute
+	l.Snapshot = l.Snapshot.With(0, market)
+}
+
+func (l *link) pass(d time.Duration) { l.Now = l.Now.Add(d) }
+
+func (l *link) changes() *link {
+	require.NoError(l.t, l.sender.Changes(l.Round))
+	return l
+}
+
+func (l *link) pulse() *link {
+	require.NoError(l.t, l.sender.Pulse(l.Round, transport.Stats{Messages: 7}, false))
+	return l
+}
+
+func (l *link) answer() *link {
+	require.NoError(l.t, l.sender.Answer(l.Round, l.mirror.Lacking(l.Now)))
+	return l
+}
+
+// intercept takes the messages that are on their way.
+func (l *link) intercept() (updates []*wire.Update) {
+	for _, data := range l.flight {
+		update := new(wire.Update)
+		require.NoError(l.t, wire.Unmarshal(data, update))
+		updates = append(updates, update)
+	}
+	l.flight = nil
+	return updates
+}
+
+func (l *link) deliver() { l.receive(l.intercept()...) }
+
+func (l *link) receive(updates ...*wire.Update) {
+	for _, update := range updates {
+		moved, err := l.mirror.Receive(update, l.Now)
+		require.NoError(l.t, err)
+		l.note(moved)
+	}
+}
+
+func (l *link) sweep() { l.note(l.mirror.Sweep(l.Now)) }
+
+func (l *link) note(moved []transport.Transition) {
+	for _, m := range moved {
+		l.moved = append(l.moved, m.Instrument+" "+m.Reason.String())
+	}
+}
+
+// remote returns BTC as the mirror has it.
+func (l *link) remote() *book.Market { return new(l.mirror.Snapshot().Market(btc, l.Now)) }
+
+func firstBook(m *book.Market) book.Book {
+	for b := range m.Books() {
+		return b
+	}
+	return book.Book{}
+}
+
+func (l *link) requireBid(t *testing.T, want string) {
+	t.Helper()
+	bid, _ := firstBook(l.remote()).Best(book.Bids)
+	require.Equal(t, want, bid.Price.String(), l.remote().Detail)
+}
+
+func (l *link) why(instrument string) string {
+	market := l.mirror.Snapshot().Market(instrument, l.Now)
+	return market.Reason.String() + ": " + market.Detail
+}

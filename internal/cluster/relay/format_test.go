@@ -1,0 +1,128 @@
+package relay_test
+
+import (
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/internal/cluster/relay"
+	"github.com/aggregator/aggregator/internal/cluster/wire"
+	"github.com/aggregator/aggregator/transport"
+)
+
+// sample returns a message that was written in version 1. It is never written again: nodes of two
+// releases meet in every upgrade.
+func sample(t require.TestingT, name string) []byte {
+	data, err := os.ReadFile("testdata/v1/" + name + ".bin")
+	require.NoError(t, err)
+	return data
+}
+
+func sampleUpdate(t *testing.T, name string) *wire.Update {
+	update := new(wire.Update)
+	require.NoError(t, wire.Unmarshal(sample(t, name), update))
+	return update
+}
+
+func TestVersion1IsStillRead(t *testing.T) {
+	l := newLink(t)
+	l.receive(sampleUpdate(t, "books"))
+	got := l.remote()
+	want := book.Book{}.Apply(levels("65000.5:0.25 64999:12"), levels("65001:0.000000000000000001")).Cut(2).
+		OfMaker("mm1", book.Minimum{Base: number("0.01")}, book.Minimum{Quote: number("100")})
+	assert.True(t, firstBook(got).Equal(want))
+	assert.EqualValues(t, 42, got.Position)
+	assert.Equal(t, 2*time.Second, got.Age)
+	assert.Equal(t, []time.Time{start.Add(-5 * time.Second), start.Add(-4 * time.Second), start.Add(-3 * time.Second)},
+		[]time.Time{got.VenueTime, got.Changed, got.Heard})
+
+	l.receive(sampleUpdate(t, "pulse"))
+	assert.Zero(t, l.remote().Age)
+	assert.Equal(t, "halted: an auction", l.why(eth))
+	stats := transport.Stats{Messages: 1, Reconnects: 2, Resyncs: 3, Skipped: 4, Lag: 5, TraceID: "abc", NextAttempt: start}
+	assert.Equal(t, relay.Owner{Node: "a", Epoch: 100, Stats: stats, Heard: start}, l.mirror.Owner())
+	l.pass(8 * time.Second)
+	assert.Equal(t, book.Stale, l.remote().Reason)
+
+	l.receive(sampleUpdate(t, "last"))
+	assert.Equal(t, "ended: shutting down", l.why(btc))
+	assert.True(t, l.mirror.Owner().Left)
+
+	for name, want := range map[string]wire.Message{
+		"request": &wire.Request{Version: 1, Id: "ID", Instruments: instruments},
+		"presence": &wire.Presence{
+			Version: 1, Id: "ID", Node: "a", Wants: []string{"okx"}, Claims: []*wire.Claim{{Venue: "kraken", Epoch: 100, Pinned: true}},
+		},
+	} {
+		got := proto.CloneOf(want)
+		require.NoError(t, wire.Unmarshal(sample(t, name), got))
+		assert.True(t, proto.Equal(want, got), "%s: got %v", name, got)
+	}
+}
+
+func TestAMalformedMessageChangesNothing(t *testing.T) {
+	for want, spoil := range map[string]func(u *wire.Update){
+		"no epoch":           func(u *wire.Update) { u.Epoch = 0 },
+		"no time of sending": func(u *wire.Update) { u.Sent = &timestamppb.Timestamp{Seconds: 1 << 60} },
+		"negative maximum":   func(u *wire.Update) { u.MaxAgeNanos = -1 },
+		"is not a name":      func(u *wire.Update) { u.Node = "\x1b[2J" },
+		"negative age":       func(u *wire.Update) { u.Markets[0].AgeNanos = -1 },
+		"no revision":        func(u *wire.Update) { u.Markets[0].Revision = 0 },
+		"cut off":            func(u *wire.Update) { u.Markets[0].Books[0].Asks.Levels = []byte{1} },
+		"crossed":            func(u *wire.Update) { u.Markets[0].Books[0].Asks.PriceScale = 0 },
+	} {
+		l := newLink(t)
+		l.serve(ladder(100, 3))
+		l.changes().deliver()
+		snapshot, owner := l.mirror.Snapshot(), l.mirror.Owner()
+
+		update := sampleUpdate(t, "books")
+		update.Epoch, update.All = 999, &wire.Withholding{Reason: uint32(book.Ended)}
+		spoil(update)
+		_, err := l.mirror.Receive(update, start)
+		assert.ErrorContains(t, err, want)
+		assert.Equal(t, snapshot, l.mirror.Snapshot(), want)
+		assert.Equal(t, owner, l.mirror.Owner(), want)
+	}
+}
+
+func TestAnUnknownReasonStillWithdraws(t *testing.T) {
+	for _, reason := range []uint32{0, 11, 256} {
+		l, last := newLink(t), sampleUpdate(t, "last")
+		last.All.Reason = reason
+		l.receive(sampleUpdate(t, "books"), last)
+		assert.Equal(t, "disconnected: shutting down", l.why(btc))
+	}
+}
+
+func FuzzMessages(f *testing.F) {
+	f.Add(sample(f, "books"), sample(f, "pulse"))
+	f.Add(sample(f, "last"), sample(f, "books"))
+	f.Fuzz(func(t *testing.T, first, second []byte) {
+		mirror := relay.NewMirror(instruments, maxAge, start)
+		for _, data := range [][]byte{first, second} {
+			if update := new(wire.Update); wire.Unmarshal(data, update) == nil {
+				_, _ = mirror.Receive(update, start)
+			}
+		}
+		for _, instrument := range instruments {
+			require.NotZero(t, mirror.Snapshot().Market(instrument, start.Add(maxAge)).Reason, "served past the maximum age")
+			market := mirror.Snapshot().Market(instrument, start)
+			for b := range market.Books() {
+				require.False(t, b.Crossed())
+				require.True(t, slices.IsSortedFunc(slices.Collect(b.Levels(book.Asks)), func(a, b book.Level) int { return a.Price.Compare(b.Price) }))
+				var codec wire.Codec
+				again, err := codec.Decode(codec.Encode(b, book.MaxLevels))
+				require.NoError(t, err)
+				require.True(t, again.Equal(b))
+			}
+		}
+	})
+}
