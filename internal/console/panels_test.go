@@ -90,7 +90,7 @@ func TestBookAndQuoteAreExact(t *testing.T) {
 		w.book = parse(t, &api.Update{}, `book {sources {venue: "okx"} asks {price: "0.0000000000001" quantity: "92233720368.54775807"}}`)
 		w.quote = parse(t, &api.Update{}, `refusal {detail: "total: is too large"}`)
 	})
-	page.Await(".asks", "0.0000000000001 92233720368.54775807 okx")
+	page.Await("[data-stacked] .asks", "okx 92233720368.54775807 0.0000000000001")
 	page.Await("#quote-body", "No price. total: is too large")
 	press(page, "[name=amount]", "x")
 	page.Await("#quote-body", "plain numbers")

@@ -4,8 +4,11 @@ import { subtract } from "../lib/decimal.js";
 import { byId, h, render } from "../lib/dom.js";
 import { set, state, watch } from "../lib/state.js";
 import { depthChart } from "./depth.js";
-import { ladder } from "./ladder.js";
+import { hasLongNumbers, ladder } from "./ladder.js";
 import { decimal, exclusions, facts, noAnswer, venueName } from "./parts.js";
+
+const narrow = matchMedia("(width < 640px)");
+const longNumbered = new Set(); // Remembered, so that the layout does not flip with each update.
 
 export function showBook() {
   const picker = byId("instrument");
@@ -20,7 +23,11 @@ export function showBook() {
 
 function renderBook() {
   const book = state.answers?.book?.book;
-  render(byId("book-body"), book ? [headline(book), depthChart(book, renderBook), ladder(book), exclusions(book.excluded)] : noAnswer(state.answers?.book));
+  if (book && hasLongNumbers(book)) longNumbered.add(book.instrument);
+  const stacked = narrow.matches || longNumbered.has(book?.instrument);
+  byId("book").toggleAttribute("data-stacked", stacked);
+  render(byId("book-body"), !book ? noAnswer(state.answers?.book) :
+    [headline(book), depthChart(book, renderBook), ladder(book, stacked), exclusions(book.excluded)]);
 }
 
 function legend(venues) {

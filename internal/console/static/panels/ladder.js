@@ -5,28 +5,36 @@ import { percent } from "../lib/format.js";
 import { aligned, colour } from "./parts.js";
 
 const levelsShown = 12;
+const longestLevel = 28;
 
 // A book of one venue leaves out its shares.
 export const sharesOf = (book, level) => (level.shares.length ? level.shares : [{ venue: book.sources[0]?.venue, quantity: level.quantity }]);
 
-export function ladder(book) {
-  const [bids, asks] = [book.bids, book.asks].map((levels) => levels.slice(0, levelsShown));
-  const largest = Math.max(...[...bids, ...asks].map((level) => Number(level.quantity)));
-  const price = aligned([...bids, ...asks].map((level) => level.price));
+const topOf = (book, count) => [book.bids, book.asks].map((levels) => levels.slice(0, count));
 
-  const side = (name, heading, levels) => {
-    const quantity = aligned(levels.map((level) => level.quantity));
-    const inward = (cells) => (name === "bid" ? cells.reverse() : cells);
-    const row = (level) => h("tr", inward([
-      h(`td.number.${name}`, price(level.price)),
-      h("td.number", quantity(level.quantity)),
-      holders(sharesOf(book, level), largest),
-    ]));
-    return h(`table.${name}s`,
-      h("thead", h("tr", inward([h("th.number", heading), h("th.number", "Quantity"), h("th.holders", "Venues")]))),
-      h("tbody", levels.map(row)));
-  };
-  return h("div.ladder", side("bid", "Bid", bids), side("ask", "Ask", asks));
+// hasLongNumbers reports that the two sides will not fit beside each other.
+export const hasLongNumbers = (book) => topOf(book, levelsShown).flat().some((level) => level.price.length + level.quantity.length > longestLevel);
+
+// ladder puts the sides beside each other or, stacked, half as many levels above each other.
+export function ladder(book, stacked) {
+  const [bids, asks] = topOf(book, stacked ? levelsShown / 2 : levelsShown);
+  const largest = Math.max(...[...bids, ...asks].map((level) => Number(level.quantity)));
+  const [price, quantity] = ["price", "quantity"].map((field) => aligned([...bids, ...asks].map((level) => level[field])));
+
+  const head = (name) => [h("th.number", name), h("th.number", "Quantity"), h("th.holders", "Venues")];
+  const cells = (side, level) => [
+    h(`td.number.${side}`, price(level.price)),
+    h("td.number", quantity(level.quantity)),
+    holders(sharesOf(book, level), largest),
+  ];
+  const bidRows = bids.map((level) => h("tr", cells("bid", level).reverse()));
+  if (stacked) {
+    const askRows = asks.map((level) => h("tr", cells("ask", level).reverse())).reverse();
+    return h("div.ladder", h("table", h("thead", h("tr", head("Ask, then bid").reverse())), h("tbody.asks", askRows), h("tbody.bids", bidRows)));
+  }
+  return h("div.ladder",
+    h("table.bids", h("thead", h("tr", head("Bid").reverse())), h("tbody", bidRows)),
+    h("table.asks", h("thead", h("tr", head("Ask"))), h("tbody", asks.map((level) => h("tr", cells("ask", level))))));
 }
 
 function holders(shares, largest) {

@@ -3,7 +3,7 @@
 import { byId, h, render } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
 import { set, state, watch } from "../lib/state.js";
-import { aligned, badge, colour, decimal, empty, exclusions, facts, noAnswer, table, venueName } from "./parts.js";
+import { badge, colour, decimal, empty, exclusions, facts, noAnswer, table, venueName } from "./parts.js";
 
 const typingPause = 250;
 
@@ -56,7 +56,7 @@ function answer(quote) {
       [`${buying ? "Buy" : "Sell"} ${base}`, [decimal(quote.baseAmount), !quote.complete && [" ", badge("warn", "partial")]]],
       ["Fees", decimal(quote.fee)],
       ["Slippage", [decimal(quote.slippageBps), " bps"]],
-      ["Best single venue", single ? [venueName(single.source.venue, single.maker), " ", decimal(single.total)] : "none can fill it"],
+      ["Best single venue", single ? [venueName(single.source.venue, single.maker), " ", decimal(state.order.total ? single.baseAmount : single.total)] : "none can fill it"],
     ]),
     h("div.split", quote.legs.map((leg) => h("span", { style: { width: percent(share(leg)), background: colour(leg.source.venue) } }))),
     h("div.scroll", legTable(quote.legs)),
@@ -65,9 +65,8 @@ function answer(quote) {
 }
 
 function legTable(legs) {
-  const columns = ["baseAmount", "worstPrice", "fee", "total"].map((field) => [field, aligned(legs.map((leg) => leg[field]))]);
   const row = (leg) => h("tr",
     h("th", { scope: "row" }, venueName(leg.source.venue, leg.maker)),
-    columns.map(([field, show]) => h("td.number", show(leg[field]))));
-  return table(["Venue", ["Amount"], ["Worst price"], ["Fee"], ["Total"]], h("tbody", legs.map(row)));
+    [leg.baseAmount, leg.worstPrice, leg.fee, leg.total].map((figure) => h("td", decimal(figure))));
+  return table(["Venue", "Amount", "Worst price", "Fee", "Total"], h("tbody", legs.map(row)));
 }

@@ -55,7 +55,11 @@ function row(venue) {
 }
 
 function outage(venue) {
-  return [h("span.detail", venue.detail), venue.since && h("span.when", "since ", time(venue.since)), state.current && h("span.when", nextTry(venue))];
+  return [
+    h("span.detail", venue.detail), " ",
+    venue.since && h("span.when", "since ", time(venue.since)), " ",
+    state.current && h("span.when", nextTry(venue)),
+  ];
 }
 
 function nextTry(venue) {

@@ -29,7 +29,8 @@ function trace([id, spans]) {
   const ids = new Set(spans.map((span) => span.spanId));
   const children = Map.groupBy(spans, (span) => (ids.has(span.parentSpanId) ? span.parentSpanId : null));
   const rows = (parent, depth) => (children.get(parent) ?? []).flatMap((span) => [row(span, depth, start, length), rows(span.spanId, depth + 1)]);
-  return h("div.trace", { key: id }, rows(null, 0));
+  const orphaned = children.get(null)?.some((span) => span.parentSpanId && !isRoutine(span));
+  return h("div.trace", { key: id }, rows(null, 0), orphaned && h("p.orphaned", "Part of a step that has not ended, or is no longer kept."));
 }
 
 function row(span, depth, start, length) {

@@ -56,7 +56,7 @@ async function read(topics, signal) {
   const silence = new AbortController();
   let sinceSent = stopwatch();
   const watchdog = setInterval(() => sinceSent() > trustFor && silence.abort(new DOMException("", "TimeoutError")), 250);
-  const answers = {};
+  let answers = {};
   let leastDelay = Infinity; // The difference between the two clocks, and the fastest trip.
   try {
     for await (const batch of stream("MarketService/Watch", { topics }, AbortSignal.any([signal, silence.signal]))) {
@@ -65,10 +65,10 @@ async function read(topics, signal) {
       const [late, sinceArrival] = [delay - leastDelay, stopwatch()];
       if (!(late < trustFor)) throw new Error("its prices arrive too late");
       sinceSent = () => late + sinceArrival();
-      for (const update of batch.flatMap((message) => message.updates)) answers[names[update.topicId - 1]] = update;
+      for (const update of batch.flatMap((message) => message.updates)) answers = { ...answers, [names[update.topicId - 1]]: update };
       if (Object.keys(answers).length < topics.length) continue;
       sinceConfirmed = sinceSent;
-      set({ answers: { ...answers } });
+      set({ answers });
     }
   } finally {
     clearInterval(watchdog);
