@@ -126,7 +126,7 @@ func Load(cell *feed.Cell[book.Snapshot]) book.Snapshot {
 
 // run starts the feed's goroutines, and returns when they and their sockets are gone.
 func (w *writer) run(ctx context.Context) error {
-	client := newHTTPClient(w.opts)
+	client := w.newHTTPClient()
 	defer client.CloseIdleConnections()
 	ctx, helpers := w.newCrew(ctx)
 	defer helpers.dismiss()
@@ -134,6 +134,9 @@ func (w *writer) run(ctx context.Context) error {
 	helpers.start(func() { w.keepSweeping(ctx) })
 	for range fetchers {
 		helpers.start(func() { w.keepFetching(ctx, client) })
+	}
+	if err := w.sitOutBan(ctx); err != nil {
+		return err
 	}
 	if w.venue.Catalog != nil {
 		tried := make(chan struct{})

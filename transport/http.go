@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -99,11 +100,14 @@ func (w *writer) obey(a *allowance, r Reply) {
 	}
 }
 
-func newHTTPClient(opts Options) *http.Client {
+func (w *writer) newHTTPClient() *http.Client {
 	return &http.Client{
 		Transport: &http.Transport{
-			Proxy:               opts.proxy(),
-			DialContext:         opts.DialContext,
+			Proxy: w.opts.proxy(),
+			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+				defer w.pub.Recover() // net/http dials in a goroutine of its own
+				return w.opts.DialContext(ctx, network, address)
+			},
 			ForceAttemptHTTP2:   true,
 			MaxIdleConnsPerHost: fetchers,
 			IdleConnTimeout:     90 * time.Second,
@@ -133,13 +137,15 @@ func (w *writer) get(ctx context.Context, client *http.Client, request Request, 
 	}
 	response, err := client.Do(req)
 	if err != nil {
-		return Reply{}, withoutURL(err)
+		return Reply{}, cmp.Or(context.Cause(ctx), withoutURL(err)) // HTTP/2 does not report the cause
 	}
 	defer response.Body.Close()
 	reply := Reply{URL: req.URL.Redacted(), Status: response.StatusCode, Header: response.Header}
 	w.obey(requests, reply)
-	reply.Body, err = readMessage(response.Body, nil)
-	return reply, err
+	if reply.Body, err = readMessage(response.Body, nil); err != nil {
+		return Reply{}, cmp.Or(context.Cause(ctx), err)
+	}
+	return reply, nil
 }
 
 // withoutURL drops the address that net/url puts into an error: it is long, and may hold a secret.

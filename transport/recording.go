@@ -88,7 +88,7 @@ type Recording struct {
 func ReadRecording(r io.Reader) (*Recording, error) {
 	plain, closer, err := decompress(bufio.NewReader(r))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("not a recording: %w", err)
 	}
 	utf8Text := transform.NewReader(plain, unicode.BOMOverride(transform.Nop))
 	rec := &Recording{text: bufio.NewReaderSize(utf8Text, 64<<10), close: closer}

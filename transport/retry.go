@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+
+	"github.com/aggregator/aggregator/book"
 )
 
 const (
@@ -60,6 +62,26 @@ func (w *writer) backOff(ctx context.Context, index int, r *retry, pause time.Du
 	w.do(func() { w.redials[index] = w.now.Add(pause); w.noteNextAttempt() })
 	defer w.do(func() { delete(w.redials, index); w.noteNextAttempt() })
 	return sleep(ctx, pause)
+}
+
+var errBanned = errors.New("the venue has told us to keep away for now")
+
+// sitOutBan waits for the end of a ban that an earlier feed with the same budget earned.
+func (w *writer) sitOutBan(ctx context.Context) error {
+	allowed := &w.opts.Budget.dials
+	if w.polled() {
+		allowed = &w.opts.Budget.requests
+	}
+	pause := time.Until(allowed.pausedUntil())
+	if pause <= 0 {
+		return nil
+	}
+	w.do(func() {
+		for _, s := range w.slots {
+			w.withhold(s, nil, book.Disconnected, errBanned.Error())
+		}
+	})
+	return w.backOff(ctx, 0, &retry{}, pause, errBanned)
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

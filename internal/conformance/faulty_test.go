@@ -64,7 +64,7 @@ func TestTheSuiteCatchesFaultyProtocols(t *testing.T) {
 }
 
 func bybitWith(f flaw) subject {
-	s := subjects[slices.IndexFunc(subjects, func(s subject) bool { return s.kind == "bybit" })]
+	s := subjectNamed("bybit")
 	s.open = func(conn *transport.Conn) transport.Protocol { return &faulty{conn: conn, depth: s.depth, flaw: f} }
 	return s
 }

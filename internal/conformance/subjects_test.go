@@ -2,9 +2,14 @@ package conformance_test
 
 import (
 	"slices"
+	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
+	"github.com/aggregator/aggregator/internal/config"
 	"github.com/aggregator/aggregator/internal/sim"
+	"github.com/aggregator/aggregator/internal/simconfig"
 	"github.com/aggregator/aggregator/transport"
 )
 
@@ -69,6 +74,29 @@ func (s subject) maxAge() time.Duration {
 		return 10 * time.Second
 	}
 	return 30 * time.Second
+}
+
+func subjectNamed(name string) subject {
+	return subjects[slices.IndexFunc(subjects, func(s subject) bool { return s.name == name })]
+}
+
+func (s subject) usualMarket() sim.Options {
+	market := sim.Options{Kind: s.kind, Seed: 1, Instruments: []string{victim, neighbour}, Levels: 20, Tick: tick, History: time.Hour}
+	if s.is(credentialed) {
+		market.Key, market.User = key, "tester"
+	}
+	return market
+}
+
+// simulate starts a venue in memory, and returns the settings for it.
+func (s subject) simulate(tb testing.TB, market sim.Options) (*sim.Venue, config.Venue) {
+	venue, err := sim.InMemory(market)
+	require.NoError(tb, err)
+	v := simconfig.Venue("venue", venue, market)
+	if v.Depth = s.depth; s.kind == "generic" && s.is(socket) {
+		v = simconfig.OverWebSocket(v, venue)
+	}
+	return venue, v
 }
 
 // A need is what a case asks of a subject, and why the case is void without it.

@@ -18,7 +18,6 @@ import (
 	"github.com/aggregator/aggregator/internal/config"
 	"github.com/aggregator/aggregator/internal/kinds"
 	"github.com/aggregator/aggregator/internal/sim"
-	"github.com/aggregator/aggregator/internal/simconfig"
 	"github.com/aggregator/aggregator/transport"
 )
 
@@ -77,20 +76,12 @@ func try(t *testing.T, s subject, c testCase) (broken *breach) {
 }
 
 func newTrial(t *testing.T, s subject, c testCase) *trial {
-	market := sim.Options{Kind: s.kind, Seed: 1, Instruments: []string{victim, neighbour}, Levels: 20, Tick: tick, History: time.Hour}
-	if s.is(credentialed) {
-		market.Key, market.User = key, "tester"
-	}
+	x := &trial{subject: s, t: t, began: time.Now(), market: s.usualMarket()}
 	if c.market != nil {
-		c.market(s, &market)
+		c.market(s, &x.market)
 	}
-	venue, err := sim.InMemory(market)
-	require.NoError(t, err)
-	x := &trial{subject: s, t: t, began: time.Now(), venue: venue, market: market, config: simconfig.Venue("venue", venue, market)}
-	if x.config.Depth = s.depth; s.kind == "generic" && s.is(socket) {
-		x.config = simconfig.OverWebSocket(x.config, venue)
-	}
-	x.oracle = oracle{venue: venue, partial: s.is(makers), oldest: s.maxAge() + tick, judged: map[string]verdict{}}
+	x.venue, x.config = s.simulate(t, x.market)
+	x.oracle = oracle{venue: x.venue, partial: s.is(makers), oldest: s.maxAge() + tick, judged: map[string]verdict{}}
 	return x
 }
 

@@ -41,6 +41,9 @@ func (m *market) subscribed() {
 // delta handles an event whose updates start just after the id after.
 func (m *market) delta(after uint64, change *transport.Change) {
 	m.subscribed()
+	if oldest, buffered := m.buffer.Oldest(); buffered && change.Err == nil && oldest <= after && change.Position <= m.seen {
+		return // a repeat, which would pass for a hole
+	}
 	live, last := m.sub.Live(), m.sub.Position()
 	gap := live && after > last
 	if after != m.seen || change.Err != nil {

@@ -97,12 +97,12 @@ func (s *Scanner) Uint() (n uint64, ok bool) {
 	return n, len(text) > 0 && len(text) < 20
 }
 
-// Time reads an RFC 3339 time. Anything else, and a venue's "never" of 1970 or before, is zero.
+// Time reads an RFC 3339 time. Anything else, and a venue's "never" of 1970 or 9999, is zero.
 func (s *Scanner) Time() time.Time { return ParseTime(s.Text()) }
 
 // ParseTime is Scanner.Time for text that was read earlier.
 func ParseTime(text []byte) (t time.Time) {
-	if len(text) == 0 || t.UnmarshalText(text) != nil || t.Unix() < minStamp {
+	if len(text) == 0 || t.UnmarshalText(text) != nil || t.Unix() < minStamp || t.Unix() > maxStamp {
 		return time.Time{}
 	}
 	return t

@@ -1,0 +1,131 @@
+package transport_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/transport"
+)
+
+func (r *rig) timeUntilHeard(message string) time.Duration {
+	r.t.Helper()
+	return timeUntil(r.t, func() bool { return slices.Contains(r.Heard(), message) })
+}
+
+func TestABookIsDoubtedAfterTwentyOfItsUsualGaps(t *testing.T) {
+	for name, row := range map[string]struct {
+		messages   int
+		gap, quiet time.Duration
+	}{
+		"too few messages to tell": {30, time.Second, 90 * time.Second},
+		"a busy book":              {40, 2 * time.Second, 40 * time.Second},
+		"never before max_age":     {40, 10 * time.Millisecond, 10 * time.Second},
+		"never after max_quiet":    {40, 6 * time.Second, 90 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, func(t *testing.T, r *rig) {
+				r.start()
+				r.say("book A 1", "reject B no")
+				for range row.messages {
+					pass(row.gap)
+					r.say("delta A 1")
+				}
+				assertAbout(t, row.quiet, r.timeUntilHeard("verify A"))
+				assert.Equal(t, "1", r.show("A"), "it is served while the venue is asked")
+			})
+		})
+	}
+}
+
+func TestADoubtedBookLastsMaxAge(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		var changes []book.Reason
+		r.opts.MaxAge, r.opts.MaxQuiet = 3*time.Second, 20*time.Second
+		r.opts.Monitor.OnChange = func(batch []transport.Transition) { changes = append(changes, batch[0].Reason) }
+		r.start()
+		r.say("reject B no", "book A 1")
+		pass(23*time.Second - time.Millisecond)
+		r.say("delta A 2")
+		assert.Equal(t, "2", r.show("A"))
+		pass(time.Millisecond)
+		assert.Equal(t, "stale: not confirmed for 3s", r.show("A"), "a delta that was in flight confirms nothing")
+		pass(sweep)
+		r.say("delta A 3")
+		pass(sweep)
+		r.say("book A 4")
+		assert.Equal(t, "4", r.show("A"))
+		r.stop()
+		assert.Equal(t, []book.Reason{book.Rejected, 0, book.Stale, 0}, changes)
+	})
+}
+
+func TestDoubtsShareARequestWhileMessagesWait(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.venue.Limits.SocketMessages = transport.Rate{Every: 5 * time.Second, Burst: 1}
+		r.opts.MaxQuiet = 2 * time.Second
+		r.watch(transport.Live(r.venue, lettered("ABC"), r.opts))
+		for _, symbol := range []string{"A", "B", "C"} {
+			r.say("book " + symbol + " 1")
+			pass(time.Second)
+		}
+		pass(8 * time.Second)
+		assert.Equal(t, []string{"subscribe A B C", "verify A", "verify B C"}, r.Heard())
+	})
+}
+
+func TestAClockOffsetIsNotLag(t *testing.T) {
+	for _, offset := range []time.Duration{0, time.Hour, -time.Hour} {
+		inBubble(t, func(t *testing.T, r *rig) {
+			late := func(by time.Duration) string { return "late " + (offset + by).String() }
+			r.start()
+			r.say("book A 1", late(0), late(5*time.Second))
+			assert.Equal(t, "1", r.show("A"))
+			assert.Equal(t, 5*time.Second, r.opts.Monitor.Stats().Lag)
+
+			r.Cut()
+			r.nextDial()
+			r.say("book A 1", late(6*time.Second))
+			assert.Equal(t, "lagging: messages arrive 6s later than usual", r.show("A"), "the offset survives a reconnect")
+
+			r.nextDial()
+			for range 11 {
+				r.say("book A 1")
+				pass(time.Minute)
+			}
+			r.say(late(6 * time.Second))
+			assert.Equal(t, "1", r.show("A"), "and is forgotten after ten minutes")
+		})
+	}
+}
+
+func TestABusyConnectionIsStillPinged(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.venue.PingFrames, r.venue.Ping = false, "ping"
+		r.start()
+		r.say("book B 1")
+		for range 61 {
+			r.say("book A 1")
+			pass(time.Second)
+		}
+		assert.Equal(t, 3, strings.Count(strings.Join(r.Heard(), " "), "ping"))
+	})
+}
+
+func TestWholeBooksOutliveTheirConnection(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.venue.Whole = true
+		r.start()
+		r.say("book A 1")
+		r.Refuse(502, nil, "")
+		r.Cut()
+		pass(10*time.Second - time.Millisecond)
+		assert.Equal(t, "1", r.show("A"))
+		pass(sweep)
+		assert.Regexp(t, "^(stale|disconnected): .*HTTP 502", r.show("A"))
+	})
+}
