@@ -11,7 +11,7 @@ FUZZ_FOR  ?= 1m
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION    = $(shell git describe --tags --always --dirty 2>/dev/null || echo unversioned)
 
-.PHONY: build demo demo-cluster test race lint generate freeze-api fuzz dist help
+.PHONY: build demo demo-cluster test race soak lint generate freeze-api fuzz dist help
 
 build: ## Build bin/aggregator
 	CGO_ENABLED=0 go build -trimpath -o bin/aggregator ./cmd/aggregator
@@ -28,6 +28,9 @@ test: ## Run the tests
 
 race: ## Run the tests under the race detector
 	go test -race -timeout 30m ./...
+
+soak: build ## Check every answer while simulated venues misbehave; takes SOAK_FOR and SOAK_SEED
+	go run ./internal/soak/cmd/soak -binary bin/aggregator $(SOAK_FOR:%=-for %) $(SOAK_SEED:%=-seed %)
 
 lint: .tools/golangci-lint $(GENERATORS) ## Check the code, and that the .proto files are compatible and generated
 	.tools/golangci-lint run

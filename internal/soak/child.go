@@ -1,0 +1,163 @@
+package soak
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+)
+
+const (
+	keptLogLines  = 500
+	shownLogLines = 30
+)
+
+// child is the service, in a process of its own.
+type child struct {
+	cmd                *exec.Cmd
+	config             string
+	grpcAddr, httpAddr string
+	conn               *grpc.ClientConn
+
+	notices chan logLine  // that it is serving, or how a reload went
+	exited  chan struct{} // closed once status is set
+	status  error
+
+	mu  sync.Mutex
+	log []logLine
+}
+
+type logLine struct {
+	Msg, Venue, GRPC, HTTP string
+	text                   string
+}
+
+const (
+	servingNotice  = "serving"
+	reloadedNotice = "reloaded the configuration"
+	refusedNotice  = "refused the configuration"
+)
+
+// startChild returns once the service answers. If it exits, for whatever reason, onExit is told.
+func startChild(ctx context.Context, binary, folder, file string, onExit func(error)) (*child, error) {
+	c := &child{config: filepath.Join(folder, "config.yaml"), notices: make(chan logLine, 1), exited: make(chan struct{})}
+	if err := os.WriteFile(c.config, []byte(file), 0o600); err != nil {
+		return nil, err
+	}
+	c.cmd = exec.Command(binary, "serve", "--config", c.config, "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0")
+	c.cmd.Env = []string{} // no proxy and no exporter: it talks to the simulator alone
+	stderr, err := c.cmd.StderrPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := c.cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		c.readLog(stderr)
+		c.status = c.cmd.Wait()
+		onExit(fmt.Errorf("the service exited: %v", c.cmd.ProcessState))
+		close(c.exited)
+	}()
+	serving, err := c.notice(ctx)
+	if err == nil {
+		c.grpcAddr, c.httpAddr = serving.GRPC, serving.HTTP
+		c.conn, err = c.dial()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w\n%s", errors.Join(err, c.stop()), c.logAbout(err))
+	}
+	return c, nil
+}
+
+func (c *child) dial(opts ...grpc.DialOption) (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///"+c.grpcAddr, append(opts, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())...)
+}
+
+func (c *child) readLog(stderr io.Reader) {
+	for lines := bufio.NewReader(stderr); ; {
+		text, err := lines.ReadString('\n')
+		if err != nil {
+			return
+		}
+		line := logLine{text: text}
+		_ = json.Unmarshal([]byte(text), &line) // a panic's stack is not JSON, and is kept as it is
+		c.mu.Lock()
+		c.log = append(c.log[max(0, len(c.log)-keptLogLines):], line)
+		c.mu.Unlock()
+		if line.Msg == servingNotice || line.Msg == reloadedNotice || line.Msg == refusedNotice {
+			select {
+			case c.notices <- line:
+			default: // nobody waits for it any more
+			}
+		}
+	}
+}
+
+func (c *child) notice(ctx context.Context) (logLine, error) {
+	select {
+	case line := <-c.notices:
+		return line, nil
+	case <-ctx.Done():
+		return logLine{}, context.Cause(ctx)
+	case <-time.After(patience):
+		return logLine{}, fmt.Errorf("the service did not say within %v how its configuration went", patience)
+	}
+}
+
+// reload reports whether the service took the file.
+func (c *child) reload(ctx context.Context, file string) (taken bool, _ error) {
+	if err := os.WriteFile(c.config, []byte(file), 0o600); err != nil {
+		return false, err
+	}
+	if err := c.cmd.Process.Signal(syscall.SIGHUP); err != nil {
+		return false, err
+	}
+	line, err := c.notice(ctx)
+	return line.Msg == reloadedNotice, err
+}
+
+// stop demands an orderly shutdown.
+func (c *child) stop() error {
+	if c.conn != nil {
+		defer c.conn.Close()
+	}
+	_ = c.cmd.Process.Signal(syscall.SIGTERM) // it fails if the process is gone, which status tells
+	select {
+	case <-c.exited:
+		return c.status
+	case <-time.After(patience):
+		_ = c.cmd.Process.Kill()
+		<-c.exited
+		return fmt.Errorf("the service did not shut down within %v", patience)
+	}
+}
+
+// logAbout returns the end of the log, less the venues that a failure's first line does not name.
+func (c *child) logAbout(failure error) string {
+	headline, _, _ := strings.Cut(failure.Error(), "\n")
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	lines := slices.DeleteFunc(slices.Clone(c.log), func(line logLine) bool { return !strings.Contains(headline, line.Venue) })
+	if c.status == nil { // else its last words may be a long stack
+		lines = lines[max(0, len(lines)-shownLogLines):]
+	}
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(line.text)
+	}
+	return text.String()
+}

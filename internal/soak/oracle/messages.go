@@ -1,0 +1,107 @@
+package oracle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/shopspring/decimal"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/aggregator/aggregator/api/aggregator/v1"
+)
+
+func subject(q *pb.Topic) (instrument string, _ *pb.Selection) {
+	return cmp.Or(q.GetQuote().GetInstrument(), q.GetBook().GetInstrument(), q.GetPrice().GetInstrument()),
+		cmp.Or(q.GetQuote().GetSelection(), q.GetBook().GetSelection(), q.GetPrice().GetSelection())
+}
+
+func codeOf(answer *pb.Update) codes.Code {
+	return codes.Code(cmp.Or(answer.GetWithdrawal().GetCode(), answer.GetRefusal().GetCode()))
+}
+
+func exclusions(answer *pb.Update) []*pb.Exclusion {
+	return slices.Concat(answer.GetQuote().GetExcluded(), answer.GetBook().GetExcluded(),
+		answer.GetPrice().GetExcluded(), answer.GetWithdrawal().GetExcluded())
+}
+
+// forEveryone reports whether an exclusion would hold whatever had been asked.
+func forEveryone(e *pb.Exclusion, selection *pb.Selection) bool {
+	switch e.GetReason() {
+	case pb.Reason_REASON_OUTLIER, pb.Reason_REASON_BELOW_MINIMUM:
+		return false
+	case pb.Reason_REASON_STALE:
+		return selection.GetMaxAge() == nil && selection.GetMaxQuiet() == nil
+	default:
+		return true
+	}
+}
+
+func legs(answer *pb.Update) []*pb.Leg {
+	all := slices.Clip(answer.GetQuote().GetLegs())
+	if single := answer.GetQuote().GetBestSingle(); single != nil {
+		all = append(all, single)
+	}
+	return all
+}
+
+func sources(answer *pb.Update) []*pb.Source {
+	all := slices.Clip(answer.GetBook().GetSources())
+	for _, top := range answer.GetPrice().GetVenues() {
+		all = append(all, top.GetSource())
+	}
+	for _, leg := range legs(answer) {
+		all = append(all, leg.GetSource())
+	}
+	return all
+}
+
+func sourceOf(all []*pb.Source, label string) *pb.Source {
+	if i := slices.IndexFunc(all, func(s *pb.Source) bool { return s.GetVenue() == label }); i >= 0 {
+		return all[i]
+	}
+	return nil
+}
+
+// Pinned returns the books that two answers agree on. Since every change raises a revision, the
+// service held those from the first answer to the second.
+func Pinned(before, after *pb.Update) (pinned []*pb.Source) {
+	still := sources(after)
+	for _, source := range sources(before) {
+		if then := sourceOf(still, source.GetVenue()); then != nil && then.GetRevision() == source.GetRevision() {
+			pinned = append(pinned, source)
+		}
+	}
+	return pinned
+}
+
+// number makes zero of what is no number. Answers are compared as text, which then fails.
+func number(text string) decimal.Decimal {
+	n, _ := decimal.NewFromString(text)
+	return n
+}
+
+func same(what string, got, want proto.Message) error {
+	if proto.Equal(got, want) {
+		return nil
+	}
+	return fmt.Errorf("%s does not follow from the books\n got: %v\nwant: %v", what, got, want)
+}
+
+// sameEach names the first place at which two lists differ.
+func sameEach[M proto.Message](what string, got, want []M) error {
+	for i := range max(len(got), len(want)) {
+		var g, w M
+		if i < len(got) {
+			g = got[i]
+		}
+		if i < len(want) {
+			w = want[i]
+		}
+		if !proto.Equal(g, w) {
+			return same(fmt.Sprint(what, " ", i+1), g, w)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+// Package oracle judges the service's answers by what the simulated venues really held.
+//
+// It works from market.proto and docs/pricing.md in plain decimals, and imports nothing of the
+// product but the API, so it cannot agree with the product's mistakes. It assumes no promptness:
+// each rule is put in terms of when a question was asked and when it was answered. It forgets
+// whatever is older than [Memory].
+package oracle
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/encoding/prototext"
+
+	pb "github.com/aggregator/aggregator/api/aggregator/v1"
+	"github.com/aggregator/aggregator/internal/sim"
+)
+
+// Memory is how far back the oracle looks, and so the history that a venue has to keep.
+const Memory = 90 * time.Second
+
+// Venue is a venue's truth, and what its protocol lets a client know.
+type Venue struct {
+	History func(instrument string, position uint64) iter.Seq[sim.State]
+	// Whole says that nothing but a new whole book confirms one, and that lag is not measured.
+	Whole bool
+	// Edged says that depth limits only the snapshot, so that a book is served up to a price.
+	Edged bool
+	// Blind is set where a lost change can go unnoticed.
+	Blind *BlindSpot
+}
+
+// BlindSpot is the part of a book in which a protocol cannot reveal a loss.
+type BlindSpot struct {
+	Below int           // levels a side that a checksum does cover
+	For   time.Duration // until the book is fetched again anyway; zero for never
+}
+
+// Exchange is one question and its answer. A failed call is a withdrawal.
+type Exchange struct {
+	Question *pb.Topic
+	Answer   *pb.Update
+	// The answer was worked out between these two times.
+	Asked, Answered time.Time
+	// Pinned are books that the service is known to have held all that while. A quote names only
+	// the books that it used, so these are what shows that it passed over no better one.
+	Pinned []*pb.Source
+
+	queued time.Duration // the least time that a stream has added to the ages
+	stream bool
+}
+
+// Oracle is safe for concurrent use.
+type Oracle struct {
+	venues map[string]*venue
+	pulse  pulse
+
+	mu      sync.Mutex
+	epochs  []*epoch
+	figures Figures
+}
+
+// New returns an oracle for a service that starts with the given settings.
+func New(venues map[string]Venue, settings Settings) *Oracle {
+	o := &Oracle{venues: map[string]*venue{}, epochs: []*epoch{{Settings: settings}}}
+	o.figures = Figures{Excluded: map[pb.Reason]int{}, Apart: map[string]Loss{}}
+	for label, v := range venues {
+		o.venues[label] = &venue{Venue: v, label: label, markets: map[string]*market{}}
+	}
+	return o
+}
+
+// Check returns what is wrong with an answer, if anything is.
+func (o *Oracle) Check(x Exchange) error {
+	var faults []error
+	for _, settings := range o.settingsDuring(x.Asked, x.Answered) {
+		t := newTrial(o, x, settings)
+		err := t.judge()
+		if err == nil {
+			t.record()
+			return nil
+		}
+		faults = append(faults, err)
+	}
+	return fmt.Errorf("%w\nasked %s, answered %s\nquestion: %v\nanswer: %.3000s", errors.Join(faults...),
+		clock(x.Asked), clock(x.Answered), x.Question, prototext.MarshalOptions{}.Format(x.Answer))
+}
+
+func clock(t time.Time) string { return t.Format("15:04:05.000") }
+
+func within(t, from, until time.Time) bool { return !t.Before(from) && !t.After(until) }
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,68 @@
+package oracle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+)
+
+// Settings are what a configuration file says. The oracle keeps them, so they must not change.
+type Settings struct {
+	Venues          map[string]Terms
+	MaxDeviationBps int64
+}
+
+// Terms are one venue's settings.
+type Terms struct {
+	MaxAge, MaxQuiet, MaxLag time.Duration
+	Depth                    int                        // levels a side that are served; zero for all
+	FeeBps                   map[string]decimal.Decimal // of each instrument that it carries
+}
+
+// utmost is the age that no fault excuses.
+func (t Terms) utmost() time.Duration { return t.MaxQuiet + t.MaxAge + t.MaxLag }
+
+// period is a stretch of time, whose end is zero while it lasts.
+type period struct{ from, until time.Time }
+
+func (p period) overlaps(from, until time.Time) bool {
+	return !p.from.After(until) && (p.until.IsZero() || !p.until.Before(from))
+}
+
+func (p period) covers(from, until time.Time) bool {
+	return !p.from.After(from) && (p.until.IsZero() || !p.until.Before(until))
+}
+
+// epoch is the time in which settings may be in force.
+type epoch struct {
+	Settings
+	period
+}
+
+// Reloading says that new settings may take effect from now on. The old ones are accepted too, until
+// done is called.
+func (o *Oracle) Reloading(next Settings) (done func()) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	now, old := time.Now(), o.epochs[len(o.epochs)-1]
+	o.epochs = slices.DeleteFunc(o.epochs, func(e *epoch) bool { return !e.overlaps(now.Add(-Memory), now) })
+	o.epochs = append(o.epochs, &epoch{next, period{from: now}})
+	return func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		old.until = time.Now()
+	}
+}
+
+// settingsDuring is never empty: a time beyond memory gets the oldest that are known.
+func (o *Oracle) settingsDuring(from, until time.Time) (all []Settings) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, e := range o.epochs {
+		if e.overlaps(from, later(until, o.epochs[0].from)) {
+			all = append(all, e.Settings)
+		}
+	}
+	return all
+}

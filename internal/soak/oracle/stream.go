@@ -1,0 +1,156 @@
+package oracle
+
+import (
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/aggregator/aggregator/api/aggregator/v1"
+)
+
+const (
+	heartbeat = time.Second
+	// The ages in an update may be this much older than its sending.
+	ageSlack = 100 * time.Millisecond
+	// A message this large may have been cut off before the rest of a backlog.
+	fullMessage = 256 << 10
+	// Each step of a simulated market shows in this many levels of its book.
+	tellingDepth = 20
+)
+
+// Stream checks one call of Watch or Subscribe: each update, and that what the client holds is
+// still true whenever the service sends anything. Only one goroutine may use it.
+type Stream struct {
+	oracle  *Oracle
+	topics  map[uint32]*topic
+	paused  bool
+	resumed time.Time
+}
+
+type topic struct {
+	*pb.Topic
+	added    time.Time
+	removed  bool // updates may still be on their way
+	held     *pb.Update
+	received time.Time
+}
+
+// Stream returns the checker of a new call.
+func (o *Oracle) Stream() *Stream { return &Stream{oracle: o, topics: map[uint32]*topic{}} }
+
+// Sending notes a command, before it goes out. An id must not be used twice.
+func (s *Stream) Sending(request *pb.SubscribeRequest) {
+	switch command := request.GetCommand().(type) {
+	case *pb.SubscribeRequest_Add:
+		s.topics[command.Add.GetId()] = &topic{Topic: command.Add, added: time.Now()}
+	case *pb.SubscribeRequest_Remove:
+		s.topics[command.Remove].removed = true
+	case *pb.SubscribeRequest_Pause:
+		s.paused, s.resumed = command.Pause, time.Now()
+	}
+}
+
+// Waited checks a silence that has lasted from since until now.
+func (s *Stream) Waited(since time.Time) error {
+	if silence := s.oracle.pulse.running(later(since, s.resumed), time.Now()); !s.paused && silence > heartbeat+grace {
+		return fmt.Errorf("a stream sent not even a heartbeat for %v", silence)
+	}
+	return nil
+}
+
+// Received checks a message that has just come.
+func (s *Stream) Received(updates []*pb.Update, sent time.Time) error {
+	now, size := time.Now(), 0
+	for _, update := range updates {
+		if err := s.update(update, sent, now); err != nil {
+			return err
+		}
+		size += proto.Size(update)
+	}
+	if s.paused || s.oracle.pulse.running(s.resumed, sent) < grace || size > fullMessage {
+		return nil
+	}
+	for _, t := range s.topics {
+		if err := s.oracle.checkHeld(t, sent); err != nil {
+			return fmt.Errorf("a stream is behind at %s: %w\ntopic: %v\nheld: %.2000s", clock(sent), err, t.Topic, t.held)
+		}
+	}
+	return nil
+}
+
+func (s *Stream) update(update *pb.Update, sent, now time.Time) error {
+	t, at := s.topics[update.GetTopicId()], update.GetTime().AsTime()
+	switch {
+	case t == nil || t.held.GetRefusal() != nil:
+		return fmt.Errorf("an update for a topic that was refused or never added: %v", update)
+	case !within(at, t.added, now) || t.held != nil && at.Before(t.held.GetTime().AsTime()):
+		return fmt.Errorf("an update is out of order at %s: %v\nthe one before: %v", clock(now), update, t.held)
+	case update.GetRefusal() != nil:
+		at = t.added // its time is that of the refusing, not of the looking
+	}
+	t.held, t.received = update, now
+	return s.oracle.Check(Exchange{
+		Question: t.Topic, Answer: update, Asked: at, Answered: now, stream: true, queued: max(0, sent.Sub(at)-ageSlack),
+	})
+}
+
+// checkHeld checks a topic's last update at a time when the service had nothing more to send for it.
+func (o *Oracle) checkHeld(t *topic, now time.Time) error {
+	if t.removed || t.held.GetRefusal() != nil {
+		return nil
+	}
+	if t.held == nil {
+		if o.pulse.running(t.added, now) > grace {
+			return fmt.Errorf("no answer since it was added at %s", clock(t.added))
+		}
+		return nil
+	}
+	instrument, selection := subject(t.Topic)
+	for _, source := range sources(t.held) {
+		if since, ok := o.contradicted(t, source.GetVenue(), true, now); ok {
+			return fmt.Errorf("%s has been withdrawn since %s", source.GetVenue(), clock(since))
+		}
+	}
+	for _, e := range exclusions(t.held) {
+		if since, ok := o.contradicted(t, e.GetVenue(), false, now); ok && forEveryone(e, selection) {
+			return fmt.Errorf("%s has been back since %s", e.GetVenue(), clock(since))
+		}
+	}
+	if shown := t.held.GetBook().GetSources(); len(shown) == 1 && t.GetBook().GetDepth() >= tellingDepth {
+		return o.checkStanding(t, instrument, shown[0], now)
+	}
+	return nil
+}
+
+// contradicted reports whether unary calls have said the opposite of a held answer for too long.
+func (o *Oracle) contradicted(t *topic, label string, served bool, now time.Time) (since time.Time, _ bool) {
+	var seen sighting
+	instrument, _ := subject(t.Topic)
+	o.venues[label].with(instrument, func(m *market) { seen = m.sighting })
+	return seen.since, seen.served != served && seen.since.After(t.held.GetTime().AsTime()) &&
+		o.pulse.running(seen.since, earlier(now, seen.last)) > grace
+}
+
+// checkStanding holds one venue's book to the freshness rules for as long as nothing replaces it.
+// Other answers may rightly stand while their books change.
+func (o *Oracle) checkStanding(t *topic, instrument string, source *pb.Source, now time.Time) error {
+	v, workedOut := o.venues[source.GetVenue()], t.held.GetTime().AsTime()
+	overdue := o.pulse.running(workedOut, now) - t.GetMinInterval().AsDuration() - grace
+	if overdue <= 0 {
+		return nil
+	}
+	var terms Terms
+	for _, settings := range o.settingsDuring(workedOut, now) {
+		if next := settings.Venues[v.label]; next.MaxAge > terms.MaxAge {
+			terms = next
+		}
+	}
+	due := workedOut.Add(overdue)
+	for _, version := range v.versions(instrument, source, t.received, 1) {
+		if _, err := o.checkFresh(v, use{instrument, terms, version, due, due.Add(-terms.MaxAge)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

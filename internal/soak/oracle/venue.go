@@ -1,0 +1,163 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	pb "github.com/aggregator/aggregator/api/aggregator/v1"
+	"github.com/aggregator/aggregator/internal/sim"
+)
+
+// Stopped stands among the faults for the time in which an operator has a venue stopped.
+const Stopped sim.FaultKind = "stopped"
+
+// venue is what the oracle remembers of one venue.
+type venue struct {
+	Venue
+	label string
+
+	mu      sync.Mutex
+	spells  []*spell
+	markets map[string]*market
+}
+
+// spell is a fault, from its injection until it was healed.
+type spell struct {
+	sim.Fault
+	period
+}
+
+// market is what has been seen of one instrument on a venue.
+type market struct {
+	recent   []*version // so that the history is not asked for every answer
+	newest   time.Time  // when the newest book that was served came to be
+	sighting sighting
+	losses   []*loss
+}
+
+// sighting is a run of unary answers that agree on whether a book is served.
+type sighting struct {
+	served      bool
+	since, last time.Time
+}
+
+// loss is the time in which a book may lack a change: until it has been served and then withdrawn.
+type loss struct {
+	period
+	cause  *spell
+	served time.Time
+}
+
+// Injecting says that a venue commits a fault from now until healed is called.
+func (o *Oracle) Injecting(label string, fault sim.Fault) (healed func()) {
+	v, now := o.venues[label], time.Now()
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	s := &spell{fault, period{from: now}}
+	v.spells = slices.DeleteFunc(v.spells, func(old *spell) bool { return !old.overlaps(now.Add(-Memory), now) })
+	v.spells = append(v.spells, s)
+	for instrument, m := range v.markets {
+		m.losses = slices.DeleteFunc(m.losses, func(old *loss) bool { return !old.overlaps(now.Add(-Memory), now) })
+		if v.Blind != nil && s.touches(instrument) && v.Blind.hides(fault.Kind) {
+			m.losses = append(m.losses, &loss{period: period{from: now}, cause: s})
+		}
+	}
+	return func() {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		s.until = time.Now()
+	}
+}
+
+// hides reports whether a fault can leave a hole. With no checksum at all, an old snapshot can too.
+func (b *BlindSpot) hides(kind sim.FaultKind) bool {
+	return kind == sim.LoseMessage || b.Below == 0 && (kind == sim.StaleSnapshot || kind == sim.StampsBack)
+}
+
+// touches goes by the base asset, since two names may be one book.
+func (s *spell) touches(instrument string) bool {
+	base, _, _ := strings.Cut(s.Instrument, "-")
+	return base == "" || strings.HasPrefix(instrument, base+"-")
+}
+
+// fault returns the newest fault of these kinds that touched an instrument between two times.
+func (v *venue) fault(instrument string, from, until time.Time, kinds ...sim.FaultKind) (spell, bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, s := range slices.Backward(v.spells) {
+		if slices.Contains(kinds, s.Kind) && s.overlaps(from, until) && s.touches(instrument) {
+			return *s, true
+		}
+	}
+	return spell{}, false
+}
+
+// lossAt returns when the latest loss began that a book may still suffer from.
+func (v *venue) lossAt(instrument string, from, until time.Time) (began time.Time, ok bool) {
+	v.with(instrument, func(m *market) {
+		for _, l := range m.losses {
+			if l.overlaps(from, until) && (v.Blind.For == 0 || l.cause.overlaps(from.Add(-v.Blind.For), until)) {
+				began, ok = l.from, true
+			}
+		}
+	})
+	return began, ok
+}
+
+func (v *venue) with(instrument string, use func(*market)) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.markets[instrument] == nil {
+		v.markets[instrument] = &market{}
+	}
+	use(v.markets[instrument])
+}
+
+// see notes what a unary answer said of the book: that it is served, or the reason that it is not.
+func (m *market) see(x Exchange, reason pb.Reason) {
+	served := reason == pb.Reason_REASON_UNSPECIFIED
+	if s := &m.sighting; s.served != served || s.since.IsZero() {
+		*s = sighting{served: served, since: later(x.Answered, s.last)}
+	}
+	m.sighting.last = later(m.sighting.last, x.Asked)
+
+	for _, l := range m.losses {
+		switch healed := l.cause.until; {
+		case !l.until.IsZero() || healed.IsZero() || x.Asked.Before(healed):
+		case served && l.served.IsZero():
+			l.served = x.Answered
+		case !served && reason != pb.Reason_REASON_STALE && !l.served.IsZero() && x.Asked.After(l.served):
+			l.until = x.Answered // a stale book may be confirmed again, but any other is replaced
+		}
+	}
+}
+
+// Missing lists the instruments of a venue that are not being served from a book newer than since.
+func (o *Oracle) Missing(label string, since time.Time) (instruments []string) {
+	now := time.Now()
+	for instrument := range o.settingsDuring(now, now)[0].Venues[label].FeeBps {
+		o.venues[label].with(instrument, func(m *market) {
+			if !m.sighting.served || m.newest.Before(since) {
+				instruments = append(instruments, instrument)
+			}
+		})
+	}
+	slices.Sort(instruments)
+	return instruments
+}
+
+// Story tells a venue's last few faults, for the reader of a failure.
+func (o *Oracle) Story(label string) string { return o.venues[label].story() }
+
+func (v *venue) story() string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	story := "\nlast faults of " + v.label + ":"
+	for _, s := range v.spells[max(0, len(v.spells)-6):] {
+		story += fmt.Sprintf("\n  %s to %s %+v", clock(s.from), clock(s.until), s.Fault)
+	}
+	return story
+}
