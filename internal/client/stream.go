@@ -69,7 +69,7 @@ func follow[M, V any](ctx context.Context, c *Client, s stream[M], viewer Viewer
 		}
 		switch code := status.Code(err); {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // This is how the caller ends the stream.
 		case !s.reached || (code != codes.Unavailable && code != codes.ResourceExhausted):
 			return err
 		case !errors.Is(err, outage):

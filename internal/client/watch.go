@@ -34,7 +34,7 @@ func (c *Client) Watch(ctx context.Context, topic *aggregatorv1.Topic, viewer Vi
 			}
 			for _, update := range response.GetUpdates() {
 				if refusal := update.GetRefusal(); refusal != nil {
-					return status.Error(codes.Code(refusal.GetCode()), refusal.GetDetail())
+					return refusalError(refusal)
 				}
 				if err := viewer.Show(update); err != nil {
 					return err
@@ -43,6 +43,15 @@ func (c *Client) Watch(ctx context.Context, topic *aggregatorv1.Topic, viewer Vi
 			return nil
 		},
 	}, viewer)
+}
+
+// refusalError counts a topic beyond a limit as a bad request: unlike a full service, it will not pass.
+func refusalError(refusal *aggregatorv1.Refusal) error {
+	code := codes.Code(refusal.GetCode())
+	if code == codes.ResourceExhausted {
+		code = codes.InvalidArgument
+	}
+	return status.Error(code, refusal.GetDetail())
 }
 
 // WatchStatus shows the status, and each change of it, until ctx ends.

@@ -17,7 +17,11 @@ const (
 
 // book draws asks above bids, so that prices fall down the page and the best meet in the middle.
 func (p *page) book(b *aggregatorv1.Book) {
-	p.say(bold.of(b.GetInstrument()), plain.of(" before fees, from "+strings.Join(each(b.GetSources(), withAge), ", ")))
+	name := withAge
+	if p.height > 0 {
+		name = (*aggregatorv1.Source).GetVenue // ages would rewrap the line, and shift the ladder, at each update
+	}
+	p.say(bold.of(b.GetInstrument()), plain.of(" before fees, from "+strings.Join(each(b.GetSources(), name), ", ")))
 	below := &page{width: p.width}
 	below.leftOut(b.GetExcluded())
 

@@ -135,10 +135,9 @@ type cause interface {
 func why(c cause) string {
 	kind := word(c.GetReason(), "REASON_")
 	if ended, ok := c.(interface{ GetOutcome() aggregatorv1.Outcome }); ok && ended.GetOutcome() != 0 {
-		kind = word(ended.GetOutcome(), "OUTCOME_")
-	}
-	if strings.HasPrefix(c.GetDetail(), kind) {
-		return c.GetDetail()
+		if kind = word(ended.GetOutcome(), "OUTCOME_"); strings.Contains(c.GetDetail(), kind) {
+			return c.GetDetail()
+		}
 	}
 	return join(": ", kind, c.GetDetail())
 }

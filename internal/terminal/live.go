@@ -85,7 +85,7 @@ func (l *Live[M]) Show(message M) error {
 	return l.paint(scene{
 		body: func(p *page) { l.draw(p, message) },
 		footer: func(now time.Time) line {
-			return line{green.of("connected"), faint.of(", last change " + clock(arrived, now) + "; Ctrl-C ends")}
+			return line{green.of("connected"), faint.of(", changed " + clock(arrived, now) + "; Ctrl-C ends")}
 		},
 	})
 }

@@ -47,7 +47,7 @@ func (p *page) instruments(instruments []*aggregatorv1.Instrument) {
 		t.row(bold.of(instrument.GetName()), fraction(len(sources), len(sources)+len(excluded)),
 			plain.of(strings.Join(each(sources, (*aggregatorv1.Source).GetVenue), ", ")))
 		for _, e := range excluded {
-			t.note(spaces(2), yellow.of(holder(e.GetVenue(), e.GetMaker())), plain.of(" is out: "+why(e)))
+			t.note(spaces(2), yellow.of(holder(e.GetVenue(), e.GetMaker())), plain.of(" is out ("+why(e)+")"))
 		}
 	}
 	p.table(t)

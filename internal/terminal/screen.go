@@ -95,9 +95,9 @@ func (s *screen) paint() error {
 	if hidden := len(p.lines) - p.height; hidden > 0 {
 		p.lines, more = p.lines[:p.height], line{yellow.of(ellipsis + " " + plural(hidden, "more line"))}
 	}
-	lines := append(p.lines, more, s.scene.footer(p.now))
+	p.lines = append(p.lines, more, s.scene.footer(p.now))
 	out.WriteString(home)
-	for i, l := range lines[:min(height, len(lines))] {
+	for i, l := range p.lines[:min(height, len(p.lines))] {
 		if i > 0 {
 			out.WriteString(eraseLine + "\r\n")
 		}

@@ -54,18 +54,10 @@ func (p *page) venues(venues []*aggregatorv1.Venue) {
 	t := newTable(column{"VENUE", left, 0}, column{"KIND", left, 7}, column{"OWNER", left, 1}, column{"STATE", left, 0},
 		column{"FOR", right, 2}, column{"BOOKS", right, 0}, column{"LAG", right, 3},
 		column{"MESSAGES", right, 6}, column{"RECONNECTS", right, 4}, column{"RESYNCS", right, 5})
-	for _, v := range venues {
-		kind, servable, s := v.GetKind(), 0, stateStyles[v.GetState()]
-		if kind == v.GetLabel() {
-			kind = ""
-		}
-		for _, b := range v.GetBooks() {
-			if b.GetExclusion() == nil {
-				servable++
-			}
-		}
-		t.row(bold.of(v.GetLabel()), plain.of(kind), plain.of(v.GetOwner()), s.of(word(v.GetState(), "VENUE_STATE_")),
-			plain.of(brief(p.now.Sub(v.GetSince().AsTime()))), fraction(servable, len(v.GetBooks())), plain.of(age(v.GetLag())),
+	for _, v := range slices.SortedStableFunc(slices.Values(venues), worstFirst) {
+		s := stateStyles[v.GetState()]
+		t.row(bold.of(v.GetLabel()), plain.of(v.GetKind()), plain.of(v.GetOwner()), s.of(word(v.GetState(), "VENUE_STATE_")),
+			plain.of(brief(p.now.Sub(v.GetSince().AsTime()))), fraction(servable(v), len(v.GetBooks())), plain.of(age(v.GetLag())),
 			plain.of(count(v.GetMessages())), plain.of(count(v.GetReconnects())), plain.of(count(v.GetResyncs())))
 		if !isLive(v) && why(v) != "" {
 			t.note(spaces(2), s.of(why(v)))
@@ -82,6 +74,30 @@ func (p *page) venues(venues []*aggregatorv1.Venue) {
 
 func isLive(v *aggregatorv1.Venue) bool {
 	return v.GetState() == aggregatorv1.VenueState_VENUE_STATE_LIVE
+}
+
+func servable(v *aggregatorv1.Venue) (books int) {
+	for _, b := range v.GetBooks() {
+		if b.GetExclusion() == nil {
+			books++
+		}
+	}
+	return books
+}
+
+// worstFirst keeps trouble on a screen that is too short for every venue.
+func worstFirst(a, b *aggregatorv1.Venue) int {
+	health := func(v *aggregatorv1.Venue) int {
+		switch {
+		case !isLive(v):
+			return 0
+		case servable(v) < len(v.GetBooks()):
+			return 1
+		default:
+			return 2
+		}
+	}
+	return cmp.Compare(health(a), health(b))
 }
 
 // outlook says since when a venue has been out, and what happens next.

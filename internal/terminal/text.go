@@ -1,12 +1,15 @@
 package terminal
 
 import (
+	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
 )
+
+// leastWrap is the narrowest page on which text is wrapped.
+const leastWrap = 12
 
 // Printable spells out, as Go would, each character that a terminal might obey or hide.
 func Printable(text string) string {
@@ -49,13 +52,13 @@ func (s style) of(text string) span { return span{Printable(text), s} }
 
 func (s span) width() int { return uniseg.StringWidth(s.text) }
 
-// cut splits s after as many whole characters as fit in width.
+// cut splits s after as many whole characters as fit in width, but at least one.
 func (s span) cut(width int) (head, tail span) {
 	end := 0
 	for rest, state := s.text, -1; rest != ""; {
 		var cells int
 		_, rest, cells, state = uniseg.FirstGraphemeClusterInString(rest, state)
-		if width -= cells; width < 0 {
+		if width -= cells; width < 0 && end > 0 {
 			break
 		}
 		end = len(s.text) - len(rest)
@@ -88,51 +91,51 @@ func (l line) clipped(width int) line {
 	room := width - 1
 	for _, s := range l {
 		head, tail := s.cut(room)
-		kept, room = append(kept, head), room-head.width()
-		if tail.text != "" {
+		if room -= head.width(); room >= 0 {
+			kept = append(kept, head)
+		}
+		if room < 0 || tail.text != "" {
 			break
 		}
 	}
-	return append(kept, plain.of("…"))
+	return append(kept, plain.of(ellipsis))
 }
 
 // wrapped breaks l between words, and indents the lines after the first.
-func (l line) wrapped(width, indent int) []line {
-	if width == 0 || l.width() <= width {
+func (l line) wrapped(width, indent int) (lines []line) {
+	if width < leastWrap || l.width() <= width {
 		return []line{l}
 	}
 	indent = min(indent, width/3)
-	lines, used := []line{nil}, 0
-	add := func(s span) { lines[len(lines)-1], used = append(lines[len(lines)-1], s), used+s.width() }
+	var current line
+	for _, word := range l.words(width - indent) {
+		if len(current) > 0 && current.width()+(line{word}).trimmed().width() > width && word.text != " " {
+			lines, current = append(lines, current.trimmed()), line{spaces(indent)}
+		}
+		current = append(current, word)
+	}
+	return append(lines, current.trimmed())
+}
+
+// words splits l after each space, and within a word that is wider than longest.
+func (l line) words(longest int) (words []span) {
 	for _, s := range l {
 		for text := range strings.SplitAfterSeq(s.text, " ") {
-			word := span{text, s.style}
-			for used+(span{text: strings.TrimSuffix(word.text, " ")}).width() > width && word.text != " " && word.text != "" {
-				if used <= indent { // too long for any line
-					head, tail := word.cut(width - used)
-					if head.text == "" {
-						_, size := utf8.DecodeRuneInString(word.text)
-						head.text, tail.text = word.text[:size], word.text[size:]
-					}
-					add(head)
-					word = tail
-				}
-				lines, used = append(lines, line{spaces(indent)}), indent
+			for rest := (span{text, s.style}); rest.text != ""; {
+				var word span
+				word, rest = rest.cut(longest)
+				words = append(words, word)
 			}
-			add(word)
 		}
 	}
-	for i := range lines {
-		lines[i] = lines[i].trimmed()
-	}
-	return lines
+	return words
 }
 
 // trimmed drops the spaces at the end of l.
 func (l line) trimmed() line {
-	for last := len(l) - 1; last >= 0; last-- {
-		if text := strings.TrimRight(l[last].text, " "); text != "" {
-			return append(l[:last:last], span{text, l[last].style})
+	for i, s := range slices.Backward(l) {
+		if text := strings.TrimRight(s.text, " "); text != "" {
+			return append(l[:i:i], span{text, s.style})
 		}
 	}
 	return nil
