@@ -112,14 +112,21 @@ var livenessCases = []testCase{
 		x.expect(x.venue.Stats().Connections <= 1, asksSparingly, "a quiet connection was given up")
 		x.ends()
 	}},
-	{row: 5, name: "messages come ever later", needs: []need{aSocket, has(lagStamped, "its stamps do not say when it sent a book")}, run: func(x *trial) {
+	{row: 5, name: "messages come ever later", needs: []need{aSocket}, run: func(x *trial) {
 		x.up()
 		x.pass(2 * tick)
-		x.tolerate(maxLag + 2*tick)
+		if x.tolerate(maxLag + 2*tick); !x.is(listed) { // whole books outlive their connection
+			x.tolerate(maxLag + 2*tick + x.maxAge())
+		}
 		x.afflict(sim.Lag) // by a second more each second, so the limit shows after twice its length
-		x.withheld(2*(maxLag+2*tick), victim, book.Lagging, "later")
-		x.withheld(0, neighbour, book.Lagging, "later")
-		x.expect(x.venue.Stats().Open == 0, withdraws, "the backlog was not dropped")
+		x.expect(x.until(2*(maxLag+2*tick), func() bool { return x.venue.Stats().Open == 0 }), withdraws, "the backlog was not dropped")
+		if x.is(listed) {
+			x.withheld(0, victim, book.Lagging, "later")
+			x.withheld(0, neighbour, book.Lagging, "later")
+		}
+		x.pass(time.Minute)
+		x.venue.Heal()
+		x.pass(tick) // what was held back may cost one more connection
 		x.recovers()
 	}},
 	{row: 6, name: "a stamp goes back", needs: []need{commits(sim.StampsBack, "it is not ordered by stamps"), wholeBooks}, run: func(x *trial) {
@@ -133,7 +140,7 @@ var livenessCases = []testCase{
 	}},
 	{row: 6, name: "every stamp is an old one", needs: []need{commits(sim.StampsBack, "it is not ordered by stamps")}, run: func(x *trial) {
 		x.up()
-		if !x.is(lagStamped) { // there it is lag too, which costs the connection
+		if !x.is(listed) { // on an exchange it is lag too, which costs the connection
 			defer x.steady(neighbour)()
 		}
 		x.pass(pollInterval)

@@ -132,6 +132,7 @@ func sum(counts map[string]int) (total int) {
 func (x *trial) recovers() {
 	x.venue.Heal()
 	x.venue.SetMoving(true)
+	x.expect(!x.is(socket) || x.until(recovery, func() bool { return x.venue.Stats().Open > 0 }), asksAgain, "there is no connection")
 	x.live(recovery, x.market.Instruments...)
 	x.pass(2 * tick)
 	x.ends()

@@ -44,12 +44,11 @@ const (
 	restSeeded                     // its snapshots come by REST
 	windowed                       // the venue keeps depth levels in view
 	edged                          // its snapshot stops at depth, and changes go on beyond it
-	lagStamped                     // its stamps say when a message was sent
 	listed                         // the venue lists its instruments
 	makers                         // it has a book for each market maker
 	credentialed                   // it needs a key
 
-	exchange = socket | subscribes | lagStamped | listed
+	exchange = socket | subscribes | listed
 )
 
 var subjects = []subject{

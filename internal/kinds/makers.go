@@ -18,7 +18,7 @@ const symbolPlace = "{symbol}"
 // The kinds that are not exchanges each take keys of their own.
 var (
 	bebopKind = kind{
-		keys:     []string{"ws_url", "chain", "user", "tokens", "gasless", "expiry_type"},
+		keys:     []string{"ws_url", "max_lag", "chain", "user", "tokens", "gasless", "expiry_type"},
 		required: []string{"key"},
 		open: func(v config.Venue) (transport.Venue, error) {
 			return bebop.New(bebop.Options{
@@ -42,7 +42,7 @@ var (
 		},
 	}
 	genericKind = kind{
-		keys: []string{"ws_url", "rest_url", "interval", "subscribe", "headers", "paths"},
+		keys: []string{"ws_url", "rest_url", "max_lag", "interval", "subscribe", "headers", "paths"},
 		open: func(v config.Venue) (transport.Venue, error) {
 			if len(v.Instruments) > 1 && v.Paths.Symbol == "" && !strings.Contains(v.RESTURL, symbolPlace) {
 				return transport.Venue{}, errors.New("paths.symbol: is needed to tell several instruments' books apart, unless rest_url holds {symbol}")

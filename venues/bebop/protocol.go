@@ -20,6 +20,7 @@ type protocol struct {
 	conn     *transport.Conn
 	pairs    ladder.Pairs
 	inverted map[*transport.Subscription]bool // how each book was last served
+	lag      stamp.Lag
 }
 
 func open(conn *transport.Conn) transport.Protocol {
@@ -35,6 +36,7 @@ func (p *protocol) Receive(frame []byte) error {
 		return nil
 	}
 	listings := map[tokens.Pair]listing{}
+	var newest uint64
 	for f, err := range fields(frame) {
 		if err != nil {
 			return p.pairs.Spoil(err)
@@ -42,12 +44,14 @@ func (p *protocol) Receive(frame []byte) error {
 		if f.number != pairsField {
 			continue
 		}
-		if l, named := readListing(f.value); !named {
+		l, named := readListing(f.value)
+		if newest = max(newest, l.stamp); !named {
 			p.conn.Skip(errAddress)
 		} else if p.pairs.Wants(l.pair) {
 			listings[l.pair] = l
 		}
 	}
+	p.lag.Check(p.conn, stamp.FromCount(newest))
 	for sub, pair := range p.pairs.All() {
 		// A pair may be listed both ways round, and the two may be the same liquidity.
 		if l := listings[pair]; l.quoted() {

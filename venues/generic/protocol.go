@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/aggregator/aggregator/transport"
+	"github.com/aggregator/aggregator/venues/internal/stamp"
 )
 
 var errAmbiguous = errors.New("nothing tells the instruments' books apart; set paths.symbol, or put {symbol} in rest_url")
@@ -19,6 +20,7 @@ type protocol struct {
 	conn   *transport.Conn
 	header http.Header
 	stamps map[*transport.Subscription]time.Time // as last served, even if too far ahead for Latest
+	lag    stamp.Lag
 	change transport.Change
 }
 
@@ -141,6 +143,9 @@ func (p *protocol) serve(sub *transport.Subscription, m message) {
 	if at.Before(sub.Latest()) {
 		p.conn.Skip(fmt.Errorf("%s: its stamp went back", sub.Symbol()))
 		return
+	}
+	if p.WSURL != "" && sub.Live() && at.After(sub.Latest()) { // each book's first message may be of a change long ago
+		p.lag.Check(p.conn, at)
 	}
 	p.change.Reset()
 	m.levels(&p.change)
