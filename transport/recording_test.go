@@ -117,7 +117,7 @@ var resaved = map[string]string{
 }
 
 func TestTheRecorderWritesVersion1(t *testing.T) {
-	assert.Equal(t, version1, write(t, header, traffic))
+	assert.Equal(t, strings.Split(version1, "\n"), strings.Split(write(t, header, traffic), "\n"))
 }
 
 func TestTextThatIsNotUTF8IsKept(t *testing.T) {

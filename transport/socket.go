@@ -132,13 +132,12 @@ func (c flushingConn) Read(p []byte) (int, error) {
 func (w *writer) keepReading(c *Conn, socket *websocket.Conn) error {
 	if w.venue.PingFrames {
 		answer := socket.PingHandler()
-		heard := func(string) error {
+		socket.SetPongHandler(func(string) error {
 			w.do(func() { c.hear() })
 			return nil
-		}
-		socket.SetPongHandler(heard)
+		})
 		socket.SetPingHandler(func(payload string) error {
-			_ = heard(payload)
+			w.do(func() { c.hear() })
 			return answer(payload)
 		})
 	}

@@ -14,6 +14,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -126,7 +127,7 @@ func (x *Exchange) Next() (message string) {
 // Sent returns the protocol's messages so far that have not been returned before.
 func (x *Exchange) Sent() (messages []string) {
 	synctest.Wait()
-	messages, x.unread = append(x.unread, x.Heard()...), nil
+	messages, x.unread = slices.Concat(x.unread, x.Heard()), nil
 	return messages
 }
 
