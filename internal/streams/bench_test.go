@@ -122,7 +122,7 @@ func (r *readyMade) Watch(_ *aggregatorv1.WatchRequest, call watchCall) error {
 }
 
 // BenchmarkStalledClient publishes flat out to 100 readers, with and without a client that keeps all
-// of a deep book and never reads. It reports the ratio of the two rates, the memory that the
+// of their topic and never reads. It reports the ratio of the two rates, the memory that the
 // stalled client holds once its queue is full, and how that has grown by the end of its turn.
 func BenchmarkStalledClient(b *testing.B) {
 	const readers, turn = 100, 250 * time.Millisecond
@@ -150,10 +150,11 @@ func BenchmarkStalledClient(b *testing.B) {
 		without += publish()
 		heapWithout := liveHeap()
 
-		must(client.Watch(b.Context(), watchBook(1000, true)))
+		must(client.Watch(b.Context(), watchBook(10, true)))
 		attached(readers + 1)
 		for m.registry.List()[readers].GetMissed() < 10 {
 			feed.tick()
+			time.Sleep(100 * time.Microsecond) // Flat out, few snapshots would be answered.
 		}
 		heapFull := liveHeap()
 		with += publish()
