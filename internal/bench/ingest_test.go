@@ -1,0 +1,26 @@
+package bench_test
+
+import (
+	"testing"
+
+	"github.com/aggregator/aggregator/internal/bench"
+	"github.com/aggregator/aggregator/internal/recorded"
+)
+
+// BenchmarkIngest times frames from their bytes to the published snapshot, against the yardstick.
+func BenchmarkIngest(b *testing.B) {
+	b.Run("coinbase_snapshot", func(b *testing.B) {
+		source := load(b, "coinbase")
+		s := source.ofSnapshots()
+		bench.Compare(b, s.ingest(b, s.result(b)), yardstick(b, s.timed))
+		source.describe(b, s.timed)
+	})
+	for _, kind := range recorded.Kinds {
+		b.Run(kind+"_update", func(b *testing.B) {
+			source := load(b, kind)
+			s := source.ofUpdates(b)
+			bench.Compare(b, s.ingest(b, source.end), yardstick(b, s.timed))
+			source.describe(b, s.timed)
+		})
+	}
+}
