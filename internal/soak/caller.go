@@ -15,7 +15,7 @@ import (
 const (
 	questionsPerRound = 4
 	// roundEvery leaves two cores time for the venues and the service.
-	roundEvery = 15 * time.Millisecond
+	roundEvery = 35 * time.Millisecond
 	beatEvery  = 20 * time.Millisecond
 )
 

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	callers   = 3
+	callers   = 8
 	streamers = 4
 	// patience bounds what should take a moment: a call, a reload, a start or a shutdown.
 	patience = 30 * time.Second

@@ -61,15 +61,22 @@ func (o *Oracle) Injecting(label string, fault sim.Fault) (healed func()) {
 	v.spells = append(v.spells, s)
 	for instrument, m := range v.markets {
 		m.losses = slices.DeleteFunc(m.losses, func(old *loss) bool { return !old.overlaps(now.Add(-Memory), now) })
-		if v.Blind != nil && s.touches(instrument) && v.Blind.hides(fault.Kind) {
-			m.losses = append(m.losses, &loss{period: period{from: now}, cause: s})
-		}
+		m.losses = append(m.losses, v.lossesOf(instrument, s)...)
 	}
 	return func() {
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		s.until = time.Now()
 	}
+}
+
+func (v *venue) lossesOf(instrument string, spells ...*spell) (losses []*loss) {
+	for _, s := range spells {
+		if v.Blind != nil && v.Blind.hides(s.Kind) && s.touches(instrument) {
+			losses = append(losses, &loss{period: period{from: s.from}, cause: s})
+		}
+	}
+	return losses
 }
 
 // hides reports whether a fault can leave a hole. With no checksum at all, an old snapshot can too.
@@ -111,7 +118,7 @@ func (v *venue) with(instrument string, use func(*market)) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.markets[instrument] == nil {
-		v.markets[instrument] = &market{}
+		v.markets[instrument] = &market{losses: v.lossesOf(instrument, v.spells...)}
 	}
 	use(v.markets[instrument])
 }

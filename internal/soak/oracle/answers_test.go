@@ -1,0 +1,165 @@
+package oracle
+
+import (
+	"go/build"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	pb "github.com/aggregator/aggregator/api/aggregator/v1"
+	"github.com/aggregator/aggregator/internal/sim"
+)
+
+// Every figure here was worked out without the oracle or the service.
+const (
+	ab = `selection {venues: ["a", "b"]}`
+
+	buy    = `quote {side: SIDE_BUY base_amount: "2.5" ` + ab + `}`
+	bought = `quote {side: SIDE_BUY base_amount: "2.5" total: "253.01" fee: "1.51" average_price: "101.204" slippage_bps: "70.05" complete: true
+		legs {source {venue: "b" position: 1} base_amount: "1" total: "100.5" fee: "0" worst_price: "100.5"}
+		legs {source {venue: "a" position: 1} base_amount: "1.5" total: "152.51" fee: "1.51" worst_price: "102"}
+		best_single {source {venue: "a" position: 1} base_amount: "2.5" total: "255.53" fee: "2.53" worst_price: "102"}}`
+
+	sell = `quote {side: SIDE_SELL total: "100" selection {venues: "b"}}`
+	sold = `quote {side: SIDE_SELL base_amount: "1.010101010101010102" total: "100" fee: "0"
+		average_price: "98.999999999999999902" slippage_bps: "0" complete: true
+		legs {source {venue: "b" position: 1} base_amount: "1.010101010101010102" total: "100" fee: "0" worst_price: "99"}
+		best_single {source {venue: "b" position: 1} base_amount: "1.010101010101010102" total: "100" fee: "0" worst_price: "99"}}`
+
+	askBook = `book {depth: 2 ` + ab + `}`
+	merged  = `book {sources {venue: "a" position: 1} sources {venue: "b" position: 1}
+		bids {price: "99" quantity: "4" shares {venue: "a" quantity: "1"} shares {venue: "b" quantity: "3"}}
+		bids {price: "98" quantity: "2" shares {venue: "a" quantity: "2"}}
+		asks {price: "100" quantity: "1" shares {venue: "a" quantity: "1"}}
+		asks {price: "100.5" quantity: "1" shares {venue: "b" quantity: "1"}}}`
+
+	askPrice = `price {` + ab + `}`
+	priced   = `price {reference_price: "99.625"
+		best_bid {price: "99" quantity: "4" shares {venue: "a" quantity: "1"} shares {venue: "b" quantity: "3"}}
+		best_ask {price: "100" quantity: "1" shares {venue: "a" quantity: "1"}}
+		venues {source {venue: "a" position: 1} bid {price: "99" quantity: "1"} ask {price: "100" quantity: "1"}}
+		venues {source {venue: "b" position: 1} bid {price: "99" quantity: "3"} ask {price: "100.5" quantity: "1"}}}`
+
+	askB   = `book {depth: 20 selection {venues: "b"}}`
+	bookB  = `book {sources {venue: "b" position: 1} bids {price: "99" quantity: "3"} asks {price: "100.5" quantity: "1"}}`
+	aStale = `excluded {venue: "a" reason: REASON_STALE detail: "old"}`
+	bStale = `excluded {venue: "b" reason: REASON_STALE detail: "old"}`
+	onlyB  = `book {sources {venue: "b" position: 1} bids {price: "99" quantity: "3"} asks {price: "100.5" quantity: "1"} ` + aStale + `}`
+	none   = `withdrawal {code: 14 ` + aStale + bStale + `}`
+
+	askMakers  = `quote {side: SIDE_BUY base_amount: "0.5" selection {venues: "makers"}}`
+	bigLeftOut = `quote {side: SIDE_BUY base_amount: "0.5" total: "50.5" fee: "0" average_price: "101" slippage_bps: "0" complete: true
+		excluded {venue: "makers" maker: "big" reason: REASON_BELOW_MINIMUM detail: "small"}
+		legs {source {venue: "makers" position: 2} maker: "small" base_amount: "0.5" total: "50.5" fee: "0" worst_price: "101"}
+		best_single {source {venue: "makers" position: 2} maker: "small" base_amount: "0.5" total: "50.5" fee: "0" worst_price: "101"}}`
+)
+
+func TestOneWrongDetailFails(t *testing.T) {
+	for name, c := range map[string]struct{ question, answer, old, spoiled, complaint string }{
+		"total":                 {buy, bought, `"253.01"`, `"253.010000000000000001"`, "the quote does not follow"},
+		"fee":                   {buy, bought, `"1.51"`, `"1.5"`, "the quote does not follow"},
+		"trailing zero":         {buy, bought, `"101.204"`, `"101.2040"`, "the quote does not follow"},
+		"slippage":              {buy, bought, `"70.05"`, `"70.04"`, "the quote does not follow"},
+		"completeness":          {buy, bought, `complete: true`, ``, "the quote does not follow"},
+		"best single":           {buy, bought, `"255.53"`, `"255.52"`, "the quote does not follow"},
+		"a leg's total":         {buy, bought, `"152.51"`, `"152.5"`, "leg 2 does not follow"},
+		"a leg's worst price":   {buy, bought, `worst_price: "102"`, `worst_price: "100"`, "leg 2 does not follow"},
+		"rounding a base":       {sell, sold, `1} base_amount: "1.010101010101010102"`, `1} base_amount: "1.010101010101010101"`, "leg 1 does not follow"},
+		"rounding an average":   {sell, sold, `902"`, `903"`, "the quote does not follow"},
+		"a minimum ignored":     {askMakers, bigLeftOut, `maker: "big" reason`, `maker: "other" reason`, "not the 1 that are"},
+		"a level's sum":         {askBook, merged, `quantity: "4"`, `quantity: "3"`, "bid 1 does not follow"},
+		"a share's owner":       {askBook, merged, `{venue: "b" quantity: "1"}`, `{venue: "a" quantity: "1"}`, "ask 2 does not follow"},
+		"a level missing":       {askB, bookB, `asks {price: "100.5" quantity: "1"}`, ``, "ask 1 does not follow"},
+		"crossed":               {askBook, merged, `book {`, `book {crossed: true `, "crossed is true"},
+		"reference price":       {askPrice, priced, `"99.625"`, `"99.75"`, "the price does not follow"},
+		"a venue's top":         {askPrice, priced, `bid {price: "99" quantity: "3"}`, `bid {price: "99" quantity: "2"}`, "top 2 does not follow"},
+		"an unknown position":   {askB, bookB, `position: 1`, `position: 7`, "no book under the position 7"},
+		"too great an age":      {askB, bookB, `position: 1`, `position: 1 age {seconds: 2 nanos: 1}`, "served at an age of"},
+		"a venue forgotten":     {askBook, onlyB, aStale, ``, "a is neither a source nor excluded"},
+		"a venue in both lists": {askBook, merged, `book {`, `book {` + aStale, "although it is excluded"},
+		"no reason":             {askBook, onlyB, `reason: REASON_STALE`, ``, "excluded with no reason"},
+		"a false outlier":       {askBook, onlyB, `REASON_STALE`, `REASON_OUTLIER`, "called an outlier"},
+		"a needless refusal":    {askBook, none, bStale, ``, "with 1 venues servable"},
+		"another error":         {askBook, none, `14`, `13`, "the code is Internal"},
+	} {
+		inWorld(t, name, func(w *world) {
+			w.right(c.question, c.answer)
+			w.wrong(c.complaint, c.question, w.edit(c.answer, c.old, c.spoiled))
+			assert.Equal(w.t, 1, w.Figures().Answers())
+		})
+	}
+}
+
+func TestTheAnswerMustFitItsQuestion(t *testing.T) {
+	for name, c := range map[string]struct{ question, answer, old, changed, complaint string }{
+		"limit price": {buy, bought, `side:`, `limit_price: "101" side:`, "leg 2 does not follow"},
+		"ignore fees": {buy, bought, `side:`, `ignore_fees: true side:`, "leg 1 does not follow"},
+		"min_venues":  {askBook, onlyB, `venues:`, `min_venues: 2 venues:`, "the code is OK"},
+		"depth":       {askBook, merged, `depth: 2`, `depth: 1`, "bid 2 does not follow"},
+		"no such one": {askB, bookB, `"b"`, `["b", "z"]`, "not configured"},
+	} {
+		inWorld(t, name, func(w *world) { w.wrong(c.complaint, w.edit(c.question, c.old, c.changed), c.answer) })
+	}
+}
+
+func TestPinnedBooksShowWhatAQuoteHides(t *testing.T) {
+	inWorld(t, "a better venue passed over", func(w *world) {
+		question := w.edit(buy, `"b"]`, `"b", "diffs"]`)
+		w.right(question, bought)
+		w.wrong("does not follow", question, bought, "diffs")
+	})
+	inWorld(t, "a refusal of what can be filled", func(w *world) {
+		w.wrong("although the books can fill it", buy, `withdrawal {code: 9}`, "a", "b")
+		w.right(w.edit(buy, "2.5", "4.1"), `withdrawal {code: 9}`, "a", "b")
+	})
+	inWorld(t, "only an unchanged revision pins", func(w *world) {
+		before := w.update(`book {sources {venue: "a" revision: 1} sources {venue: "b" revision: 2} sources {venue: "c"}}`)
+		after := w.update(`book {sources {venue: "a" revision: 3} sources {venue: "b" revision: 2}}`)
+		assert.Equal(w.t, []*pb.Source{before.GetBook().GetSources()[1]}, Pinned(before, after))
+	})
+}
+
+func TestEitherFeeCountsOnlyDuringAReload(t *testing.T) {
+	inWorld(t, "from 100 to 0 and back", func(w *world) {
+		done := w.Reloading(w.withFee("a", 0))
+		w.right(buy, bought)
+		done()
+		time.Sleep(time.Millisecond)
+		w.wrong("does not follow", buy, bought)
+		w.Reloading(w.settings)
+		w.right(buy, bought)
+	})
+}
+
+func TestAnOutlierMustBeLeftOut(t *testing.T) {
+	inWorld(t, "20% off", func(w *world) {
+		w.send("a", 2, sim.Book{Bids: levels("119x1"), Asks: levels("120x1")})
+		w.wrong("an outlier is served", askBook, w.edit(merged, "position: 1", "position: 2"))
+		w.inject("a", sim.PriceOff)
+		w.right(askBook, w.edit(onlyB, "STALE", "OUTLIER"))
+	})
+}
+
+func TestAPositionMayStandForSeveralBooks(t *testing.T) {
+	inWorld(t, "the older one is served", func(w *world) {
+		w.send("b", 1, sim.Book{Bids: levels("98x1")})
+		w.right(askB, bookB)
+		time.Sleep(1100 * time.Millisecond)
+		w.wrong("does not follow", askB, bookB)
+	})
+}
+
+func TestOracleImportsNothingOfTheProduct(t *testing.T) {
+	pkg, err := build.ImportDir(".", 0)
+	require.NoError(t, err)
+	var ours []string
+	for _, path := range pkg.Imports {
+		if name, ok := strings.CutPrefix(path, "github.com/aggregator/aggregator/"); ok {
+			ours = append(ours, name)
+		}
+	}
+	assert.Equal(t, []string{"api/aggregator/v1", "internal/sim"}, ours)
+}
