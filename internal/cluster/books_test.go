@@ -29,7 +29,7 @@ func TestAQueryNodeFollowsATermToItsEnd(t *testing.T) {
 
 	term := hold(t, owner, "kraken", serving(5, btc))
 	changes := make(chan []transport.Transition, 10)
-	v := follow(t, query, "kraken", cluster.FollowOptions{OnChange: func(moved []transport.Transition) { changes <- moved }})
+	v := follow(t, query, cluster.FollowOptions{OnChange: func(moved []transport.Transition) { changes <- moved }})
 	v.awaitBid(t, 5)
 	assert.Equal(t, []transport.Transition{{Instrument: btc}}, <-changes)
 	rigtest.Await(t, "the owner is named", func(c *assert.CollectT) {
@@ -66,7 +66,7 @@ func TestAJoinerGetsEveryQuietBookWithinThePayloadLimit(t *testing.T) {
 
 	joined := time.Now()
 	query := start(t, config.Cluster{Node: "q", Role: config.RoleQuery, NATSURL: url})
-	v := follow(t, query, "kraken", cluster.FollowOptions{Instruments: many})
+	v := follow(t, query, cluster.FollowOptions{Instruments: many})
 	rigtest.Await(t, "every book", func(c *assert.CollectT) {
 		for _, instrument := range many {
 			require.EqualValues(c, 1000, v.bid(instrument))
@@ -79,7 +79,7 @@ func TestMalformedMessagesAreCountedAndDropped(t *testing.T) {
 	url := rigtest.NATS(t, new(server.Options)).URL()
 	owner, query := pair(t, url)
 	term := hold(t, owner, "kraken", serving(5, btc))
-	v := follow(t, query, "kraken", cluster.FollowOptions{})
+	v := follow(t, query, cluster.FollowOptions{})
 	v.awaitBid(t, 5)
 
 	stranger := connect(t, url)
@@ -98,7 +98,7 @@ func TestWithoutADatabaseTheLaterOfTwoOwnersIsFollowed(t *testing.T) {
 	url := rigtest.NATS(t, new(server.Options)).URL()
 	owner, query := pair(t, url)
 	first := hold(t, owner, "kraken", serving(5, btc))
-	v := follow(t, query, "kraken", cluster.FollowOptions{})
+	v := follow(t, query, cluster.FollowOptions{})
 	v.awaitBid(t, 5)
 	second := hold(t, start(t, config.Cluster{Node: "b", NATSURL: url}), "kraken", serving(6, btc))
 	v.awaitBid(t, 6)

@@ -38,7 +38,7 @@ func requireBooksTravel(t *testing.T, cfg config.Cluster) {
 	cfg.Node = "a"
 	hold(t, start(t, cfg), "kraken", serving(5, btc))
 	cfg.Node, cfg.Role = "q", config.RoleQuery
-	follow(t, start(t, cfg), "kraken", cluster.FollowOptions{}).awaitBid(t, 5)
+	follow(t, start(t, cfg), cluster.FollowOptions{}).awaitBid(t, 5)
 }
 
 func TestNATSThatStartsLateIsAProblemThatHeals(t *testing.T) {
@@ -47,7 +47,7 @@ func TestNATSThatStartsLateIsAProblemThatHeals(t *testing.T) {
 	bus.Stop()
 	owner, query := pair(t, url)
 	hold(t, owner, "kraken", serving(5, btc))
-	v := follow(t, query, "kraken", cluster.FollowOptions{})
+	v := follow(t, query, cluster.FollowOptions{})
 	awaitProblem(t, query, "nats", "")
 	require.NoError(t, bus.Start())
 	v.awaitBid(t, 5)
@@ -60,7 +60,7 @@ func TestNATSThatGoesSilentIsRedialled(t *testing.T) {
 	cable := rigtest.NewCable(t, url)
 	owner := start(t, config.Cluster{Node: "a", NATSURL: cable.URL})
 	term := hold(t, owner, "kraken", serving(5, btc))
-	v := follow(t, start(t, config.Cluster{Node: "q", Role: config.RoleQuery, NATSURL: url}), "kraken", cluster.FollowOptions{})
+	v := follow(t, start(t, config.Cluster{Node: "q", Role: config.RoleQuery, NATSURL: url}), cluster.FollowOptions{})
 	v.awaitBid(t, 5)
 
 	cable.Set(rigtest.Dead)
@@ -104,6 +104,6 @@ func TestNATSWithCredentials(t *testing.T) {
 	requireBooksTravel(t, config.Cluster{NATSURL: url, NATSCredsFile: credentials("aggregator.test.>")})
 	awaitProblem(t, start(t, config.Cluster{Node: "b", NATSURL: url}), "nats", "Authorization Violation")
 	misplaced := start(t, config.Cluster{Node: "c", Role: config.RoleQuery, NATSURL: url, NATSCredsFile: credentials("other.>")})
-	follow(t, misplaced, "kraken", cluster.FollowOptions{})
+	follow(t, misplaced, cluster.FollowOptions{})
 	awaitProblem(t, misplaced, "nats", "Permissions Violation")
 }

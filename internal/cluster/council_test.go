@@ -76,7 +76,7 @@ func anOwnerWithoutItsDatabaseCarriesOnUntilAHigherEpoch(t *testing.T, cfg confi
 	a := start(t, config.Cluster{Name: cfg.Name, Node: "a", PostgresURL: toDatabase.URL, NATSURL: toBus.URL})
 	old := hold(t, a, "kraken", serving(5, btc))
 	query := start(t, config.Cluster{Name: cfg.Name, Node: "q", Role: config.RoleQuery, NATSURL: cfg.NATSURL})
-	v := follow(t, query, "kraken", cluster.FollowOptions{})
+	v := follow(t, query, cluster.FollowOptions{})
 
 	toDatabase.Set(rigtest.Stalled)
 	awaitProblem(t, a, "postgres", "")

@@ -106,8 +106,9 @@ type view struct {
 	cell *feed.Cell[book.Snapshot]
 }
 
-func follow(t *testing.T, node *cluster.Node, venue string, opts cluster.FollowOptions) view {
+func follow(t *testing.T, node *cluster.Node, opts cluster.FollowOptions) view {
 	t.Helper()
+	const venue = "kraken"
 	seat := node.Join(venue)
 	if opts.Instruments == nil {
 		opts.Instruments = []string{btc}

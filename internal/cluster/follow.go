@@ -19,7 +19,7 @@ const (
 	sweepEvery = 100 * time.Millisecond
 	// The least time between two requests, in which the first is usually answered.
 	askEvery = 400 * time.Millisecond
-	// A follower's queue has this much room, and as much again as roomPerBook gives it.
+	// A follower's queue holds a few rounds of all its books. Pulses make up for what overflows.
 	followQueue = 256
 	roomPerBook = 4
 )

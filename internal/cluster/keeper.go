@@ -142,7 +142,7 @@ func (k *keeper) reopen(ctx context.Context) {
 
 func (k *keeper) retake(ctx context.Context, s lock.Session, label string) error {
 	term := k.held()[label]
-	if term == nil || term.Err() != nil {
+	if term == nil || term.isLost() { // A lost term must not outbid its successor.
 		return nil
 	}
 	epoch, err := s.TryLock(ctx, k.key(label))

@@ -45,11 +45,18 @@ func (t *Term) Lost() <-chan struct{} { return t.lost }
 
 // Err says why the term was lost. It is nil until then.
 func (t *Term) Err() error {
+	if !t.isLost() {
+		return nil
+	}
+	return t.cause
+}
+
+func (t *Term) isLost() bool {
 	select {
 	case <-t.lost:
-		return t.cause
+		return true
 	default:
-		return nil
+		return false
 	}
 }
 

@@ -271,25 +271,3 @@ func (m *Mirror) whyExpired() string {
 	}
 	return why
 }
-
-// Newest drops the books that later ones in the same backlog replace, so that a slow node catches up.
-// It reuses the slice.
-func Newest(backlog []*wire.Update) []*wire.Update {
-	type key struct {
-		epoch      uint64
-		instrument string
-	}
-	later, kept := map[key]bool{}, len(backlog)
-	for i := len(backlog) - 1; i >= 0; i-- {
-		if u := backlog[i]; len(u.Markets) == 1 && len(u.Markets[0].Books) > 0 {
-			k := key{u.Epoch, u.Markets[0].Instrument}
-			if later[k] {
-				continue
-			}
-			later[k] = true
-		}
-		kept--
-		backlog[kept] = backlog[i]
-	}
-	return backlog[kept:]
-}
