@@ -146,12 +146,13 @@ func (c *child) stop() error {
 	}
 }
 
-// logAbout returns the end of the log, less the venues that a failure's first line does not name.
+// logAbout returns the end of the log, less the venues whose faults a failure does not list.
 func (c *child) logAbout(failure error) string {
-	headline, _, _ := strings.Cut(failure.Error(), "\n")
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	lines := slices.DeleteFunc(slices.Clone(c.log), func(line logLine) bool { return !strings.Contains(headline, line.Venue) })
+	lines := slices.DeleteFunc(slices.Clone(c.log), func(line logLine) bool {
+		return line.Venue != "" && !strings.Contains(failure.Error(), " of "+line.Venue+":")
+	})
 	if c.status == nil { // else its last words may be a long stack
 		lines = lines[max(0, len(lines)-shownLogLines):]
 	}

@@ -34,8 +34,8 @@ func (u use) behind() time.Duration { return max(0, u.at.Sub(u.version.Until)) }
 func (o *Oracle) checkFresh(v *venue, u use) (sentLate bool, err error) {
 	outdated, allowed := u.version.Until, u.terms.MaxLag
 	if u.behind() > u.terms.utmost() {
-		return false, fmt.Errorf("%s: its book had been out of date for %v, beyond max_quiet + max_age + max_lag%s",
-			v.label, u.behind(), v.story())
+		return false, fmt.Errorf("%s: its book had been out of date for %v, beyond max_quiet + max_age + max_lag",
+			v.label, u.behind())
 	}
 	if u.confirmed.Sub(outdated) <= allowed {
 		return false, nil
@@ -57,15 +57,15 @@ func (o *Oracle) checkFresh(v *venue, u use) (sentLate bool, err error) {
 	if _, backdated := injected(backdating...); backdated || lagged && v.Whole {
 		return true, nil
 	}
-	return false, fmt.Errorf("%s: its book was out of date from %s, yet counts as confirmed %v later; %v is allowed%s",
-		v.label, clock(outdated), late, allowed, v.story())
+	return false, fmt.Errorf("%s: its book was out of date from %s, yet counts as confirmed %v later; %v is allowed",
+		v.label, clock(outdated), late, allowed)
 }
 
 // checkOpen demands that a venue was neither stopped nor under maintenance between two times.
 func (o *Oracle) checkOpen(v *venue, instrument string, from, until time.Time) error {
 	s, ok := v.fault(instrument, from, until, Stopped, sim.Maintenance)
 	if ok && s.covers(from, until) && (s.Kind == Stopped || o.pulse.running(s.from, from) > grace) {
-		return fmt.Errorf("%s: served while it is closed (%s)%s", v.label, s.Kind, v.story())
+		return fmt.Errorf("%s: served while it is closed (%s)", v.label, s.Kind)
 	}
 	return nil
 }

@@ -13,8 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/protobuf/encoding/prototext"
-
 	pb "github.com/aggregator/aggregator/api/aggregator/v1"
 	"github.com/aggregator/aggregator/internal/sim"
 )
@@ -85,8 +83,9 @@ func (o *Oracle) Check(x Exchange) error {
 		}
 		faults = append(faults, err)
 	}
-	return fmt.Errorf("%w\nasked %s, answered %s\nquestion: %v\nanswer: %.3000s", errors.Join(faults...),
-		clock(x.Asked), clock(x.Answered), x.Question, prototext.MarshalOptions{}.Format(x.Answer))
+	err := errors.Join(faults...)
+	return fmt.Errorf("%w\nasked %s, answered %s\nquestion: %v\nanswer: %.3000s%s",
+		err, clock(x.Asked), clock(x.Answered), x.Question, x.Answer, o.Story(fmt.Sprint(err, x.Question)))
 }
 
 func clock(t time.Time) string { return t.Format("15:04:05.000") }

@@ -73,7 +73,8 @@ func (s *Stream) Received(updates []*pb.Update, sent time.Time) error {
 	}
 	for _, t := range s.topics {
 		if err := s.oracle.checkHeld(t, sent); err != nil {
-			return fmt.Errorf("a stream is behind at %s: %w\ntopic: %v\nheld: %.2000s", clock(sent), err, t.Topic, t.held)
+			return fmt.Errorf("a stream is behind at %s: %w\ntopic: %v\nheld: %.3000s%s",
+				clock(sent), err, t.Topic, t.held, s.oracle.Story(err.Error()))
 		}
 	}
 	return nil

@@ -147,7 +147,7 @@ func (t *trial) checkAge(w *witness) error {
 		limit += t.Answered.Sub(t.Asked)
 	}
 	if age < 0 || age > limit {
-		return fmt.Errorf("%s: served at an age of %v, with a limit of %v%s", w.label, age, limit, w.story())
+		return fmt.Errorf("%s: served at an age of %v, with a limit of %v", w.label, age, limit)
 	}
 	return nil
 }
@@ -183,7 +183,7 @@ func (t *trial) explain(versionsOf func(*witness) []*version) error {
 // fresh keeps the versions that the freshness rules allow.
 func (t *trial) fresh(w *witness, versions []*version) (kept []*version, err error) {
 	if len(versions) == 0 {
-		return nil, fmt.Errorf("%s had sent no book under the position %d%s", w.label, w.source.GetPosition(), w.story())
+		return nil, fmt.Errorf("%s had sent no book under the position %d", w.label, w.source.GetPosition())
 	}
 	if !w.named {
 		return versions, nil // the answers that pinned it were checked

@@ -2,10 +2,12 @@ package oracle
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	pb "github.com/aggregator/aggregator/api/aggregator/v1"
 	"github.com/aggregator/aggregator/internal/sim"
@@ -156,15 +158,27 @@ func (o *Oracle) Missing(label string, since time.Time) (instruments []string) {
 	return instruments
 }
 
-// Story tells a venue's last few faults, for the reader of a failure.
-func (o *Oracle) Story(label string) string { return o.venues[label].story() }
+// Story tells the last few faults of each venue that a complaint names.
+func (o *Oracle) Story(complaint string) string {
+	words := strings.FieldsFunc(complaint, func(r rune) bool { return r != '-' && !unicode.IsLetter(r) })
+	var story strings.Builder
+	for _, label := range slices.Sorted(maps.Keys(o.venues)) {
+		if slices.Contains(words, label) {
+			o.venues[label].tell(&story)
+		}
+	}
+	return story.String()
+}
 
-func (v *venue) story() string {
+func (v *venue) tell(story *strings.Builder) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	story := "\nlast faults of " + v.label + ":"
+	fmt.Fprintf(story, "\nlast faults of %s:", v.label)
 	for _, s := range v.spells[max(0, len(v.spells)-6):] {
-		story += fmt.Sprintf("\n  %s to %s %+v", clock(s.from), clock(s.until), s.Fault)
+		until := "now"
+		if !s.until.IsZero() {
+			until = clock(s.until)
+		}
+		fmt.Fprintf(story, "\n  %s to %s: %s %s (lasting %t, delay %v)", clock(s.from), until, s.Kind, s.Instrument, s.Lasting, s.Delay)
 	}
-	return story
 }
