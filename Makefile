@@ -11,7 +11,7 @@ FUZZ_FOR  ?= 1m
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION    = $(shell git describe --tags --always --dirty 2>/dev/null || echo unversioned)
 
-.PHONY: build demo demo-cluster test race soak lint generate freeze-api fuzz dist help
+.PHONY: build demo demo-cluster test race soak bench bench-peers lint generate freeze-api fuzz dist help
 
 build: ## Build bin/aggregator
 	CGO_ENABLED=0 go build -trimpath -o bin/aggregator ./cmd/aggregator
@@ -31,6 +31,13 @@ race: ## Run the tests under the race detector
 
 soak: build ## Check every answer while simulated venues misbehave; takes SOAK_FOR and SOAK_SEED
 	go run ./internal/soak/cmd/soak -binary bin/aggregator $(SOAK_FOR:%=-for %) $(SOAK_SEED:%=-seed %)
+
+bench: build ## Measure speed and memory against their targets
+	go test -p 1 -run '^$$' -bench . -benchtime 11x ./internal/bench ./pricing | go run ./internal/bench/cmd/table
+
+bench-peers: ## Time ccxt and tardis-dev on the same frames; needs Node.js
+	cd bench/peers && npm install
+	go test -run '^$$' -bench Peers -benchtime 11x ./internal/bench -peers $(CURDIR)/bench/peers | go run ./internal/bench/cmd/table -peers
 
 lint: .tools/golangci-lint $(GENERATORS) ## Check the code, and that the .proto files are compatible and generated
 	.tools/golangci-lint run

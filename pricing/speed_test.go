@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/aggregator/aggregator/internal/bench"
 	"github.com/aggregator/aggregator/pricing"
 )
 
@@ -150,32 +151,30 @@ func TestQuoteAllocatesLittleHoweverManyLevelsItTakes(t *testing.T) {
 	assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { _ = total.String() }), 1.0)
 }
 
-// BenchmarkQuote reports medians of interleaved rounds; x-plain is how many times as fast as the baseline.
+// BenchmarkQuote reports as x-plain how many times as fast as the baseline a quote is.
 func BenchmarkQuote(b *testing.B) {
 	for _, depth := range []int{100, 20_000} {
 		b.Run(fmt.Sprint("depth=", depth), func(b *testing.B) {
 			c := newContest(depth)
-			var ours, plain, ratios []float64
+			ours, plain := repeatedly(func() { c.quote() }), repeatedly(func() { c.plainQuote() })
+			medians := bench.Medians{}
 			for b.Loop() {
-				o, p := timeEach(2000, func() { c.quote() }), timeEach(200, func() { c.plainQuote() })
-				ours, plain, ratios = append(ours, o), append(plain, p), append(ratios, p/o)
+				cost, base := ours.Turn(), plain.Turn()
+				medians.AddPair("ns/op", cost, base)
+				medians.Add("x-plain", base/cost)
 			}
-			b.ReportMetric(medianOf(ours), "ns/op")
-			b.ReportMetric(medianOf(plain), "plain-ns/op")
-			b.ReportMetric(medianOf(ratios), "x-plain")
+			medians.Report(b)
 		})
 	}
 }
 
-func timeEach(calls int, call func()) float64 {
-	start := time.Now()
-	for range calls {
-		call()
+func repeatedly(call func()) bench.Lap {
+	const calls = 1000
+	return func() (time.Duration, int) {
+		return bench.CPU(func() {
+			for range calls {
+				call()
+			}
+		}), calls
 	}
-	return float64(time.Since(start)) / float64(calls)
-}
-
-func medianOf(values []float64) float64 {
-	slices.Sort(values)
-	return values[len(values)/2]
 }

@@ -20,14 +20,13 @@ type Lap func() (cost time.Duration, items int)
 // Compare gives each side a turn in every iteration of b. It reports the medians of their costs for
 // an item, as ns/op and baseline-ns/op, and of the ratio between them.
 func Compare(b *testing.B, ours, baseline Lap) {
-	var costs, baselines, ratios []float64
+	medians := Medians{}
 	for b.Loop() {
 		cost, base := ours.Turn(), baseline.Turn()
-		costs, baselines, ratios = append(costs, cost), append(baselines, base), append(ratios, cost/base)
+		medians.AddPair("ns/op", cost, base)
+		medians.Add("ratio", cost/base)
 	}
-	b.ReportMetric(Median(costs), "ns/op")
-	b.ReportMetric(Median(baselines), "baseline-ns/op")
-	b.ReportMetric(Median(ratios), "ratio")
+	medians.Report(b)
 }
 
 // Turn runs enough laps to measure, and returns the nanoseconds that an item cost.
@@ -41,9 +40,25 @@ func (lap Lap) Turn() float64 {
 	return float64(total) / float64(count)
 }
 
-// Median returns the middle one of the values.
-func Median(values []float64) float64 {
-	return slices.Sorted(slices.Values(values))[len(values)/2]
+// Medians holds each round's figures, by unit.
+type Medians map[string][]float64
+
+// Add notes a round's figure.
+func (m Medians) Add(unit string, value float64) { m[unit] = append(m[unit], value) }
+
+// AddPair notes a round's figure, and the baseline's.
+func (m Medians) AddPair(unit string, ours, baseline float64) {
+	m.Add(unit, ours)
+	m.Add("baseline-"+unit, baseline)
+}
+
+// Report makes the medians a benchmark's result.
+func (m Medians) Report(b *testing.B) {
+	b.ReportMetric(0, "ns/op") // a round's length says nothing
+	for unit, values := range m {
+		slices.Sort(values)
+		b.ReportMetric(values[len(values)/2], unit)
+	}
 }
 
 // CPU returns the processor time that the whole process, collector included, spends during work.

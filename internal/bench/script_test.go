@@ -3,6 +3,7 @@ package bench_test
 import (
 	"context"
 	"encoding/json"
+	"iter"
 	"testing"
 	"time"
 
@@ -17,25 +18,25 @@ import (
 
 // script is a venue's traffic, of which only the end is timed.
 type script struct {
-	header       transport.Header
-	setup, timed []transport.Traffic
+	header transport.Header
+	setup  iter.Seq[transport.Traffic]
+	timed  []transport.Traffic
 }
 
 // books are a venue's, by instrument.
 type books map[string]book.Book
 
 // play replays the script, which publishes after every frame.
-func (s script) play(tb testing.TB, monitor *transport.Monitor, played func()) (cost time.Duration, end books) {
+func (s script) play(tb testing.TB, monitor *transport.Monitor) (cost time.Duration, end books) {
 	config, err := kinds.FromHeader(s.header)
 	require.NoError(tb, err)
 	venue, instruments, err := kinds.Build(config)
 	require.NoError(tb, err)
 	traffic := func(yield func(transport.Traffic, error) bool) {
-		for _, line := range s.setup {
+		for line := range s.setup {
 			if !yield(line, nil) {
 				return
 			}
-			played()
 		}
 		cost = bench.CPU(func() { timedFrames(s.timed, yield) })
 	}
@@ -72,14 +73,14 @@ func timedFrames(lines []transport.Traffic, yield func(transport.Traffic, error)
 
 // result returns the books that the script ends on.
 func (s script) result(tb testing.TB) books {
-	_, end := s.play(tb, nil, func() {})
+	_, end := s.play(tb, nil)
 	return end
 }
 
 // ingest is a lap of the script, which must end on the books given.
 func (s script) ingest(tb testing.TB, want books) bench.Lap {
 	return func() (time.Duration, int) {
-		cost, end := s.play(tb, nil, func() {})
+		cost, end := s.play(tb, nil)
 		for name, b := range want {
 			require.True(tb, b.Equal(end[name]), "the book of %s ended wrong", name)
 		}

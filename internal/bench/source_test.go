@@ -2,11 +2,13 @@ package bench_test
 
 import (
 	"flag"
+	"fmt"
 	"net/http"
 	"os"
 	"regexp"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -65,6 +67,11 @@ func simulated(tb testing.TB, kind string) source {
 	if sample.Path != "" {
 		traffic[1] = transport.Traffic{Type: transport.TrafficReply, URL: sample.Path, Status: http.StatusOK, Data: sample.Snapshot}
 	}
+	if kind == "bitstamp" { // whose snapshot counts only if it is no older than the first diff
+		stamp := regexp.MustCompile(`"microtimestamp": ?"\d+"`).Find(sample.Snapshot)
+		traffic = append(traffic, frame(fmt.Appendf(nil,
+			`{"data":{%s,"bids":[],"asks":[]},"channel":"diff_order_book_%s","event":"data"}`, stamp, sample.Symbol)))
+	}
 	for _, update := range sample.Updates {
 		traffic = append(traffic, frame(update))
 	}
@@ -114,7 +121,7 @@ func sift(tb testing.TB, header transport.Header, traffic []transport.Traffic) s
 			}
 		}
 	}
-	s.end = script{header: header, setup: slices.Concat(s.opening, s.snapshots, s.updates)}.result(tb)
+	s.end = script{header: header, setup: slices.Values(s.all())}.result(tb)
 	return s
 }
 
@@ -126,28 +133,29 @@ func renumber(frame []byte, pattern *regexp.Regexp, n int) []byte {
 	return slices.Concat(frame[:at[2]], []byte(strconv.Itoa(n)), frame[at[3]:])
 }
 
+func (s source) all() []transport.Traffic { return slices.Concat(s.opening, s.snapshots, s.updates) }
+
 // ofSnapshots times the snapshots.
 func (s source) ofSnapshots() script {
-	return script{s.header, s.opening, s.snapshots}
+	return script{s.header, slices.Values(s.opening), s.snapshots}
 }
 
 // ofUpdates times the updates that follow the last snapshot to be applied, which a rehearsal finds.
 func (s source) ofUpdates(tb testing.TB) script {
-	all := slices.Concat(s.opening, s.snapshots, s.updates)
-	var played, settled int
-	monitor := &transport.Monitor{OnChange: func([]transport.Transition) {
-		if played < len(all) {
-			settled = played + 1
+	all, settled, moved := s.all(), 0, new(atomic.Bool)
+	rehearsal := script{header: s.header, setup: func(yield func(transport.Traffic) bool) {
+		for i, line := range all {
+			if !yield(line) {
+				return
+			}
+			if moved.Swap(false) || line.Type != transport.TrafficFrame {
+				settled = i + 1
+			}
 		}
 	}}
-	script{header: s.header, setup: all}.play(tb, monitor, func() { played++ })
-	for i, line := range all {
-		if line.Type != transport.TrafficFrame {
-			settled = max(settled, i+1)
-		}
-	}
+	rehearsal.play(tb, &transport.Monitor{OnChange: func([]transport.Transition) { moved.Store(true) }})
 	require.Less(tb, settled, len(all), "no updates are left to time")
-	return script{s.header, all[:settled], all[settled:]}
+	return script{s.header, slices.Values(all[:settled]), all[settled:]}
 }
 
 // describe says in a benchmark's results where its frames came from.

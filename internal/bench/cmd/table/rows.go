@@ -1,0 +1,128 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+const simulatedMark = "†"
+
+// row is one figure of one benchmark. A target of zero is none.
+type row struct {
+	title, benchmark, unit string
+	required, goal         float64
+	atLeast                bool
+	detail                 string // the unit of the two figures behind a ratio
+}
+
+var ingestRows = []row{
+	{"Coinbase snapshot", "coinbase_snapshot", "ratio", 0.12, 0.06, false, "ns/op"},
+	{"Coinbase update", "coinbase_update", "ratio", 0.35, 0.2, false, "ns/op"},
+	{"Bybit update", "bybit_update", "ratio", 0.4, 0.2, false, "ns/op"},
+	{"Kraken update", "kraken_update", "ratio", 0.6, 0.22, false, "ns/op"},
+	{"OKX update", "okx_update", "ratio", 0.5, 0, false, "ns/op"},
+	{"Binance update", "binance_update", "ratio", 0.5, 0, false, "ns/op"},
+	{"Bitstamp update", "bitstamp_update", "ratio", 0.5, 0, false, "ns/op"},
+}
+
+var otherRows = []row{
+	{"Whole service, a Bybit frame ÷ yardstick", "Serve", "ratio", 0.8, 0.35, false, "ns/op"},
+	{"500,000 levels ÷ 5,000, the same updates", "Depth/same_updates", "ratio", 1.5, 1.2, false, "ns/op"},
+	{"500,000 levels ÷ 5,000, updates anywhere", "Depth/anywhere", "ratio", 0, 0, false, "ns/op"},
+	{"2,000 instruments ÷ 20, the same updates", "Instruments/same_updates", "ratio", 1.5, 1.2, false, "ns/op"},
+	{"2,000 instruments ÷ 20, updates anywhere", "Instruments/anywhere", "ratio", 0, 0, false, "ns/op"},
+	{"Quote, times as fast as shopspring/decimal", "Quote/depth=100", "x-plain", 3, 10, true, "ns/op"},
+	{"Quote calls a second ÷ empty handler", "Calls", "ratio", 0.7, 1, true, "calls/s"},
+	{"Delivery to 1,000 streams ÷ bare relay", "FanOut", "ratio", 2, 1.2, false, "ns/op"},
+	{"Memory for 1,000 books, MiB", "Memory", "MiB", 300, 150, false, ""},
+	{"Latency ÷ bare relay, median", "Latency", "p50-ratio", 0, 0, false, "p50-ns"},
+	{"Latency ÷ bare relay, 99th percentile", "Latency", "p99-ratio", 0, 0, false, "p99-ns"},
+}
+
+func targetTable(figures results) [][]string {
+	table := [][]string{{"Row", "Measured", "Required", "Goal", "Result", "Ours", "Baseline"}}
+	for _, r := range ingestRows {
+		r.title += " ÷ yardstick"
+		table = append(table, r.cells(figures["Ingest/"+r.benchmark]))
+	}
+	for _, r := range otherRows {
+		table = append(table, r.cells(figures[r.benchmark]))
+	}
+	return table
+}
+
+func peerTable(figures results) [][]string {
+	table := [][]string{{"CPU time ÷ yardstick", "aggregator", "ccxt", "tardis-dev", "Times as fast as the faster"}}
+	for _, r := range ingestRows {
+		if units, ok := figures["Peers/"+r.benchmark]; ok {
+			table = append(table, []string{
+				r.titled(units), number(units["ratio"]), number(units["ccxt-ratio"]), number(units["tardis-ratio"]), number(units["x-fastest"]),
+			})
+		}
+	}
+	return table
+}
+
+func (r row) titled(units map[string]float64) string {
+	if units["simulated"] != 0 {
+		return r.title + " " + simulatedMark
+	}
+	return r.title
+}
+
+func (r row) cells(units map[string]float64) []string {
+	return []string{
+		r.titled(units), number(units[r.unit]), r.target(r.required), r.target(r.goal), r.verdict(units[r.unit]),
+		r.amount(units[r.detail]), r.amount(units["baseline-"+r.detail]),
+	}
+}
+
+func (r row) target(limit float64) string {
+	switch {
+	case limit == 0:
+		return ""
+	case r.atLeast:
+		return fmt.Sprint("≥ ", limit)
+	default:
+		return fmt.Sprint("≤ ", limit)
+	}
+}
+
+func (r row) verdict(measured float64) string {
+	meets := func(limit float64) bool { return measured == limit || measured > limit == r.atLeast }
+	switch {
+	case measured == 0:
+		return "not measured"
+	case r.required == 0:
+		return ""
+	case r.goal != 0 && meets(r.goal):
+		return "met, and the goal"
+	case meets(r.required):
+		return "met"
+	default:
+		return "missed"
+	}
+}
+
+func (r row) amount(value float64) string {
+	switch {
+	case value == 0:
+		return ""
+	case strings.HasSuffix(r.detail, "/s"):
+		return number(value) + "/s"
+	case value >= 1e6:
+		return number(value/1e6) + " ms"
+	default:
+		return number(value/1e3) + " µs"
+	}
+}
+
+// number writes at least three significant digits, and nothing for a figure that is missing.
+func number(value float64) string {
+	if value == 0 {
+		return ""
+	}
+	return strconv.FormatFloat(value, 'f', max(0, 2-int(math.Floor(math.Log10(value)))), 64)
+}
