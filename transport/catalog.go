@@ -60,7 +60,8 @@ func (w *writer) keepListing(ctx context.Context, client *http.Client, tried cha
 			attempts = retry{}
 		} else if ctx.Err() == nil {
 			pause = attempts.fail(time.Now(), err)
-			pause = max(pause, min(10*pause, catalogEvery)) // nothing depends on it, so there is no hurry
+			// Few books depend on it, but one that is an alias stays rejected until it comes.
+			pause = max(pause, min(10*pause, rejectedRetry))
 			w.pub.Logger().WarnContext(ctx, "carrying on without the instrument list", "detail", w.clean(err.Error()))
 		}
 		if sleep(ctx, pause) != nil {

@@ -73,6 +73,17 @@ var symbolCases = []testCase{
 			x.recovers()
 		},
 	},
+	{
+		row: 23, name: "the list of aliases is refused for a while", needs: []need{only("coinbase", "it has no aliases")},
+		market: func(_ subject, market *sim.Options) { market.Instruments = []string{"BTC-USD", "ETH-USDC"} },
+		run: func(x *trial) {
+			x.afflict(sim.Forbidden)
+			x.start()
+			x.pass(syncTimeout)
+			x.venue.Heal()
+			x.live(time.Minute, "BTC-USD", "ETH-USDC")
+		},
+	},
 	{row: 24, name: "the price is a fifth off", run: func(x *trial) {
 		x.up()
 		sound := x.snapshot()
