@@ -30,14 +30,18 @@ type Level struct{ Price, Quantity Number }
 type Minimum struct{ Base, Quote Number }
 
 // Book is an order book. The zero Book is empty, and complete at every price.
-type Book struct {
+// Books that are == are the same book; see [Book.Equal] for books that hold the same.
+type Book struct{ shared *contents }
+
+// contents holds the roots of both trees, so an edit allocates one for all three.
+type contents struct {
 	sides [2]half
 	terms *terms
 }
 
 // half keeps its prices as ranks, so that one ascending tree serves bids and asks.
 type half struct {
-	root *node
+	root node
 	size int
 	edge Number // the worst rank at which the side is complete; zero for no limit
 }
@@ -47,43 +51,76 @@ type terms struct {
 	minimums [2]Minimum
 }
 
+var empty contents
+
+func (b Book) contents() *contents {
+	if b.shared == nil {
+		return &empty
+	}
+	return b.shared
+}
+
+func (b Book) side(side Side) *half { return &b.contents().sides[side] }
+
 // Apply returns b with the changes made. A zero quantity deletes, the last change to a price wins,
 // and changes beyond a side's edge are ignored. The changes come in any order, and Apply uses
 // the two slices as scratch space.
 func (b Book) Apply(bids, asks []Level) Book {
-	b.sides[Bids].apply(Bids, bids)
-	b.sides[Asks].apply(Asks, asks)
-	return b
+	bids, asks = b.side(Bids).within(ranked(Bids, bids)), b.side(Asks).within(ranked(Asks, asks))
+	if len(bids)+len(asks) == 0 {
+		return b
+	}
+	next := new(*b.contents())
+	next.sides[Bids].apply(bids)
+	next.sides[Asks].apply(asks)
+	return Book{next}
 }
 
 // Cut returns b with at most depth levels a side. A side that is full may go on where we cannot
 // see, so its worst price becomes its edge.
 func (b Book) Cut(depth int) Book {
-	b.sides[Bids].cut(depth)
-	b.sides[Asks].cut(depth)
-	return b
+	if b.side(Bids).isCut(depth) && b.side(Asks).isCut(depth) {
+		return b
+	}
+	next := new(*b.contents())
+	next.sides[Bids].cut(depth)
+	next.sides[Asks].cut(depth)
+	return Book{next}
 }
 
 // Slide is Apply and then Cut, for a venue that keeps a window of depth levels filled: it sends
 // the levels that come into view, so the edge moves out as well as in.
 func (b Book) Slide(bids, asks []Level, depth int) Book {
-	b.sides[Bids].edge, b.sides[Asks].edge = Number{}, Number{}
-	return b.Apply(bids, asks).Cut(depth)
+	if len(bids)+len(asks) == 0 {
+		return b.Cut(depth)
+	}
+	next := new(*b.contents())
+	next.sides[Bids].slide(ranked(Bids, bids), depth)
+	next.sides[Asks].slide(ranked(Asks, asks), depth)
+	return Book{next}
 }
 
-func (h *half) apply(side Side, changes []Level) {
-	changes = ranked(side, changes)
+// within leaves out the ranked changes that lie beyond the edge.
+func (h *half) within(changes []Level) []Level {
 	for !h.edge.IsZero() && len(changes) > 0 && h.edge.Less(changes[len(changes)-1].Price) {
 		changes = changes[:len(changes)-1]
 	}
+	return changes
+}
+
+func (h *half) apply(changes []Level) {
 	if len(changes) == 0 {
 		return
 	}
-	root, grown := applyAll(h.root, changes)
-	h.root, h.size = root, h.size+grown
-	if h.size > MaxLevels {
+	if h.size += h.root.applyAll(changes); h.size > MaxLevels {
 		h.cut(MaxLevels)
 	}
+}
+
+func (h *half) slide(changes []Level, depth int) {
+	h.edge = Number{}
+	h.apply(changes)
+	h.cut(depth)
 }
 
 // ranked rewrites changes in place: as ranks, ascending, and with only the last change to a price.
@@ -111,27 +148,31 @@ func (h *half) cut(depth int) {
 		return
 	}
 	if h.size > depth {
-		h.root, _ = h.root.dropLast(h.size - depth)
+		h.root.dropLast(h.size - depth)
 		h.size = depth
 	}
-	h.edge = h.root.lastLevel().Price
+	h.edge = h.root.lastPrice()
+}
+
+func (h *half) isCut(depth int) bool {
+	return depth <= 0 || h.size < depth || h.size == depth && h.edge == h.root.lastPrice()
 }
 
 // Len returns the number of levels on a side.
-func (b Book) Len(side Side) int { return b.sides[side].size }
+func (b Book) Len(side Side) int { return b.side(side).size }
 
 // Best returns the highest bid or the lowest ask, if the side has one.
 func (b Book) Best(side Side) (Level, bool) {
-	root := b.sides[side].root
-	if root == nil {
+	h := b.side(side)
+	if h.size == 0 {
 		return Level{}, false
 	}
-	return Level{side.rank(root.first), root.firstLeaf()[0].Quantity}, true
+	return Level{side.rank(h.root.first), h.root.firstLeaf()[0].Quantity}, true
 }
 
 // Edge returns the worst price at which a side is known to be complete, unless all of it is.
 func (b Book) Edge(side Side) (price Number, limited bool) {
-	edge := b.sides[side].edge
+	edge := b.side(side).edge
 	if edge.IsZero() {
 		return Number{}, false
 	}
@@ -140,8 +181,8 @@ func (b Book) Edge(side Side) (price Number, limited bool) {
 
 // Crossed reports whether the best bid reaches the best ask.
 func (b Book) Crossed() bool {
-	bids, asks := b.sides[Bids].root, b.sides[Asks].root
-	return bids != nil && asks != nil && !Bids.rank(bids.first).Less(asks.first)
+	bids, asks := b.side(Bids), b.side(Asks)
+	return bids.size > 0 && asks.size > 0 && !Bids.rank(bids.root.first).Less(asks.root.first)
 }
 
 // Levels yields a side, best price first.
@@ -161,7 +202,7 @@ func (b Book) Equal(other Book) bool {
 		return false
 	}
 	for _, side := range []Side{Bids, Asks} {
-		if b.Len(side) != other.Len(side) || b.sides[side].edge != other.sides[side].edge ||
+		if b.Len(side) != other.Len(side) || b.side(side).edge != other.side(side).edge ||
 			b.Minimum(side) != other.Minimum(side) {
 			return false
 		}
@@ -177,22 +218,21 @@ func (b Book) Equal(other Book) bool {
 
 // OfMaker returns b as the book of one market maker, with the least that it trades on each side.
 func (b Book) OfMaker(name string, bids, asks Minimum) Book {
-	b.terms = &terms{maker: name, minimums: [2]Minimum{bids, asks}}
-	return b
+	return Book{&contents{b.contents().sides, &terms{maker: name, minimums: [2]Minimum{bids, asks}}}}
 }
 
 // Maker names the market maker whose book this is. It is empty for an exchange.
 func (b Book) Maker() string {
-	if b.terms == nil {
-		return ""
+	if terms := b.contents().terms; terms != nil {
+		return terms.maker
 	}
-	return b.terms.maker
+	return ""
 }
 
 // Minimum returns the smallest trade accepted against a side.
 func (b Book) Minimum(side Side) Minimum {
-	if b.terms == nil {
-		return Minimum{}
+	if terms := b.contents().terms; terms != nil {
+		return terms.minimums[side]
 	}
-	return b.terms.minimums[side]
+	return Minimum{}
 }

@@ -11,8 +11,8 @@ type Cursor struct {
 
 // Cursor returns a cursor that stands before a side's best level.
 func (b Book) Cursor(side Side) Cursor {
-	c := Cursor{root: b.sides[side].root, side: side}
-	if c.root != nil {
+	c := Cursor{root: &b.side(side).root, side: side}
+	if b.Len(side) > 0 {
 		c.leaf = c.root.firstLeaf()
 	}
 	return c

@@ -59,24 +59,25 @@ func parseShort(text []byte) (Number, bool) {
 	if len(text) == 0 || len(text) > Places+1 {
 		return Number{}, false
 	}
-	var digits uint64
-	point := -1
-	for i, c := range text {
-		switch {
-		case c-'0' <= 9:
-			digits = digits*10 + uint64(c-'0')
-		case c == '.' && point < 0 && len(text) > 1:
-			point = i
-		default:
-			return Number{}, false
-		}
-	}
+	digits, rest := moreDigits(0, text)
 	places := 0
-	if point >= 0 {
-		places = len(text) - 1 - point
+	if len(rest) > 0 && rest[0] == '.' && len(text) > 1 {
+		places = len(rest) - 1
+		digits, rest = moreDigits(digits, rest[1:])
 	}
 	hi, lo := bits.Mul64(digits, powersOfTen[Places-places])
-	return Number{hi, lo}, true
+	return Number{hi, lo}, len(rest) == 0
+}
+
+// moreDigits continues n with the digits that text begins with, and returns what follows them.
+func moreDigits(n uint64, text []byte) (uint64, []byte) {
+	for i, c := range text {
+		if c -= '0'; c > 9 {
+			return n, text[i:]
+		}
+		n = n*10 + uint64(c)
+	}
+	return n, nil
 }
 
 func parseLong(text []byte, rounding Rounding) (Number, error) {

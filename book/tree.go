@@ -19,15 +19,17 @@ type node struct {
 	kids   []*node
 }
 
-func newNode(leaves [][]Level, kids []*node) *node {
+// set gives the node its children, of one sort or none.
+func (n *node) set(leaves [][]Level, kids []*node) *node {
 	switch {
 	case len(leaves) > 0:
-		return &node{first: leaves[0][0].Price, leaves: leaves}
+		n.first, n.leaves, n.kids = leaves[0][0].Price, leaves, nil
 	case len(kids) > 0:
-		return &node{first: kids[0].first, kids: kids}
+		n.first, n.leaves, n.kids = kids[0].first, nil, kids
 	default:
-		return nil
+		*n = node{}
 	}
+	return n
 }
 
 func (n *node) width() int { return len(n.leaves) + len(n.kids) }
@@ -65,42 +67,43 @@ func (n *node) route(changes []Level) (child, count int) {
 	return child, count
 }
 
-// applyAll returns root with changes made, and by how many levels it grew.
+// applyAll makes changes below a root that is not shared yet, and returns by how many levels it grew.
 // The changes ascend strictly, and a zero quantity deletes.
-func applyAll(root *node, changes []Level) (_ *node, grown int) {
-	if root == nil {
-		root = newNode(appendMerged(nil, nil, changes, &grown), nil)
+func (n *node) applyAll(changes []Level) (grown int) {
+	if n.width() == 0 {
+		n.set(appendMerged(nil, nil, changes, &grown), nil)
 	} else {
-		root = root.apply(changes, &grown)
+		n.set(n.changed(changes, &grown))
 	}
-	for root != nil && root.width() > fanout {
-		root = newNode(nil, appendSplit(nil, root))
+	for n.width() > fanout {
+		n.set(nil, appendNodes(nil, n.leaves, n.kids))
 	}
-	for root != nil && len(root.kids) == 1 {
-		root = root.kids[0]
+	for len(n.kids) == 1 {
+		*n = *n.kids[0]
 	}
-	return root, grown
+	return grown
 }
 
-// apply may return nil or a node that is too wide; the caller drops or splits it.
-func (n *node) apply(changes []Level, grown *int) *node {
+// changed returns the node's children once changes are made. There may be none, or too many.
+func (n *node) changed(changes []Level, grown *int) (leaves [][]Level, kids []*node) {
 	done := 0
 	if n.kids == nil {
-		leaves := make([][]Level, 0, len(n.leaves))
+		leaves = make([][]Level, 0, len(n.leaves))
 		for len(changes) > 0 {
 			i, count := n.route(changes)
 			leaves = appendMerged(append(leaves, n.leaves[done:i]...), n.leaves[i], changes[:count], grown)
 			done, changes = i+1, changes[count:]
 		}
-		return newNode(append(leaves, n.leaves[done:]...), nil)
+		return append(leaves, n.leaves[done:]...), nil
 	}
-	kids := make([]*node, 0, len(n.kids))
+	kids = make([]*node, 0, len(n.kids))
 	for len(changes) > 0 {
 		i, count := n.route(changes)
-		kids = appendSplit(append(kids, n.kids[done:i]...), n.kids[i].apply(changes[:count], grown))
+		itsLeaves, itsKids := n.kids[i].changed(changes[:count], grown)
+		kids = appendNodes(append(kids, n.kids[done:i]...), itsLeaves, itsKids)
 		done, changes = i+1, changes[count:]
 	}
-	return newNode(nil, append(kids, n.kids[done:]...))
+	return nil, append(kids, n.kids[done:]...)
 }
 
 // appendMerged appends the leaves that replace leaf once changes are made to it.
@@ -134,22 +137,20 @@ func appendMerged(leaves [][]Level, leaf, changes []Level, grown *int) [][]Level
 	return leaves
 }
 
-// appendSplit appends n, in as many nodes as its width needs.
-func appendSplit(kids []*node, n *node) []*node {
-	if n == nil {
-		return kids
+// appendNodes appends as many nodes as it takes to hold the children.
+func appendNodes(nodes []*node, leaves [][]Level, kids []*node) []*node {
+	width := len(leaves) + len(kids)
+	if 0 < width && width <= fanout {
+		return append(nodes, new(node).set(leaves, kids))
 	}
-	if n.width() <= fanout {
-		return append(kids, n)
+	size := evenly(width, fanout)
+	for piece := range slices.Chunk(leaves, size) {
+		nodes = append(nodes, new(node).set(slices.Clone(piece), nil))
 	}
-	size := evenly(n.width(), fanout)
-	for piece := range slices.Chunk(n.leaves, size) {
-		kids = append(kids, newNode(slices.Clone(piece), nil))
+	for piece := range slices.Chunk(kids, size) {
+		nodes = append(nodes, new(node).set(nil, slices.Clone(piece)))
 	}
-	for piece := range slices.Chunk(n.kids, size) {
-		kids = append(kids, newNode(nil, slices.Clone(piece)))
-	}
-	return kids
+	return nodes
 }
 
 // evenly returns the size that cuts total into the fewest, most equal pieces of at most limit.
@@ -158,8 +159,9 @@ func evenly(total, limit int) int {
 	return max(1, (total+pieces-1)/pieces)
 }
 
-// dropLast returns n without its last count levels, and how many more are still to drop.
-func (n *node) dropLast(count int) (*node, int) {
+// dropLast takes the last count levels from a node that is not shared yet, and returns how many more
+// are still to drop.
+func (n *node) dropLast(count int) int {
 	leaves, kids := slices.Clone(n.leaves), slices.Clone(n.kids)
 	for last := len(leaves) - 1; last >= 0 && count > 0; last-- {
 		keep := max(0, len(leaves[last])-count)
@@ -169,11 +171,13 @@ func (n *node) dropLast(count int) (*node, int) {
 		}
 	}
 	for last := len(kids) - 1; last >= 0 && count > 0; last-- {
-		if kids[last], count = kids[last].dropLast(count); kids[last] == nil {
-			kids = kids[:last]
+		kids[last] = new(*kids[last])
+		if count = kids[last].dropLast(count); kids[last].width() == 0 {
+			kids = slices.Delete(kids, last, last+1)
 		}
 	}
-	return newNode(leaves, kids), count
+	n.set(leaves, kids)
+	return count
 }
 
 func (n *node) firstLeaf() []Level {
@@ -183,12 +187,12 @@ func (n *node) firstLeaf() []Level {
 	return n.leaves[0]
 }
 
-func (n *node) lastLevel() Level {
+func (n *node) lastPrice() Number {
 	for n.kids != nil {
 		n = n.kids[len(n.kids)-1]
 	}
 	leaf := n.leaves[len(n.leaves)-1]
-	return leaf[len(leaf)-1]
+	return leaf[len(leaf)-1].Price
 }
 
 // leafAfter returns the leaf that follows the one holding price, or nil.

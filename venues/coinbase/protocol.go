@@ -136,28 +136,18 @@ func (p *protocol) bookEvent(e envelope, s *wire.Scanner) error {
 	return nil
 }
 
+var levelKeys = wire.NewRecord("side", "event_time", "price_level", "new_quantity")
+
 // levels reads an event's levels, and returns the time of the last.
 func (p *protocol) levels(s *wire.Scanner) (eventTime []byte) {
 	if s.Peek() != '[' {
 		p.change.Fail(wire.ErrShape)
 		return nil
 	}
+	var level [4][]byte
 	for range s.Array() {
-		var side, price, quantity []byte
-		if s.Peek() == '{' {
-			for key := range s.Object() {
-				switch string(key) {
-				case "side":
-					side = s.Text()
-				case "event_time":
-					eventTime = s.Text()
-				case "price_level":
-					price = s.Text()
-				case "new_quantity":
-					quantity = s.Text()
-				}
-			}
-		}
+		s.Record(levelKeys, level[:])
+		side, price, quantity := level[0], level[2], level[3]
 		switch string(side) {
 		case "bid":
 			p.change.Add(book.Bids, price, quantity)
@@ -167,7 +157,7 @@ func (p *protocol) levels(s *wire.Scanner) (eventTime []byte) {
 			p.change.Fail(wire.ErrShape)
 		}
 	}
-	return eventTime
+	return level[1]
 }
 
 // subscriptions reads an ack: what is subscribed now, by channel.

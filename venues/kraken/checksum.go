@@ -1,12 +1,13 @@
 package kraken
 
 import (
-	"bytes"
 	"hash/crc32"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/transport"
 )
 
 const summedLevels = 10
@@ -17,7 +18,7 @@ type places struct{ price, quantity int }
 
 func (p *places) see(price, quantity []byte) {
 	// The spelling of a delete's zero need not be that of a quantity.
-	if len(bytes.TrimLeft(quantity, "0.")) > 0 {
+	if slices.ContainsFunc(quantity, func(c byte) bool { return c != '0' && c != '.' }) {
 		p.widen(places{decimals(price), decimals(quantity)})
 	}
 }
@@ -43,60 +44,59 @@ func decimals(number []byte) (count int) {
 type checksum struct {
 	places places
 	sides  [2]top
-	spare  top
+	sum    uint32
 }
 
 // top is the best levels of one side, with their digits end to end.
 type top struct {
-	levels [summedLevels]book.Level
-	ends   [summedLevels + 1]uint16 // level i's digits are text[ends[i]:ends[i+1]]
-	count  int
-	text   []byte
+	known       bool
+	levels      [summedLevels]book.Level
+	ends        [summedLevels + 1]uint16 // level i's digits are text[ends[i]:ends[i+1]]
+	text, spare []byte
 }
 
-func (c *checksum) reset(p places) {
-	c.places = p
-	for i := range c.sides {
-		c.sides[i] = top{text: c.sides[i].text[:0]}
-	}
-}
+func (c *checksum) reset(p places) { *c = checksum{places: p} }
 
-// of returns Kraken's checksum of a book, whose last message showed at least these places.
-func (c *checksum) of(b book.Book, seen places) uint32 {
+// of returns Kraken's checksum of a book, after a change whose digits showed at least these places.
+func (c *checksum) of(b book.Book, change *transport.Change, seen places) uint32 {
 	if seen.widen(c.places); seen != c.places {
 		c.reset(seen)
 	}
-	c.refresh(b, book.Asks)
-	c.refresh(b, book.Bids)
-	return crc32.Update(crc32.ChecksumIEEE(c.sides[book.Asks].text), crc32.IEEETable, c.sides[book.Bids].text)
+	bids, asks := &c.sides[book.Bids], &c.sides[book.Asks]
+	bidsMoved := (len(change.Bids) > 0 || !bids.known) && bids.refresh(b.Cursor(book.Bids), c.places)
+	asksMoved := (len(change.Asks) > 0 || !asks.known) && asks.refresh(b.Cursor(book.Asks), c.places)
+	if bidsMoved || asksMoved {
+		c.sum = crc32.Update(crc32.ChecksumIEEE(asks.text), crc32.IEEETable, bids.text)
+	}
+	return c.sum
 }
 
-func (c *checksum) refresh(b book.Book, side book.Side) {
-	old, next := &c.sides[side], &c.spare
-	next.count = min(summedLevels, b.Len(side))
-	cursor := b.Cursor(side)
-	for i := range next.count {
-		next.levels[i], _ = cursor.Next()
+// refresh reads the side again, and reports whether its best levels have changed.
+func (t *top) refresh(side book.Cursor, p places) bool {
+	var levels [summedLevels]book.Level // zero beyond the end of a short side
+	for i := range levels {
+		levels[i], _ = side.Next()
 	}
-	clear(next.levels[next.count:])
-	if next.levels == old.levels {
-		return
+	if t.known = true; levels == t.levels {
+		return false
 	}
-	next.text = next.text[:0]
-	from := 0 // both lists are in one order, so the search never goes back
-	for i, level := range next.levels[:next.count] {
-		found := from
-		for found < old.count && old.levels[found] != level {
-			found++
+	same := 0
+	for levels[same] == t.levels[same] {
+		same++
+	}
+	text, ends := append(t.spare[:0], t.text[:t.ends[same]]...), t.ends
+	for i, from := same, same; i < summedLevels; i++ {
+		// Both lists are in one order, so the search never goes back.
+		if at := slices.Index(t.levels[from:], levels[i]); at >= 0 {
+			from += at
+			text = append(text, t.text[t.ends[from]:t.ends[from+1]]...)
+		} else if level := &levels[i]; !level.Quantity.IsZero() {
+			text = appendDigits(appendDigits(text, level.Price, p.price), level.Quantity, p.quantity)
 		}
-		if found < old.count {
-			next.text, from = append(next.text, old.text[old.ends[found]:old.ends[found+1]]...), found+1
-		} else {
-			next.text = appendDigits(appendDigits(next.text, level.Price, c.places.price), level.Quantity, c.places.quantity)
-		}
-		next.ends[i+1] = uint16(len(next.text))
+		ends[i+1] = uint16(len(text))
 	}
-	*old, *next = *next, top{text: old.text}
+	t.levels, t.ends, t.text, t.spare = levels, ends, text, t.text
+	return true
 }
 
 // appendDigits writes n with so many places, and without its point and leading zeros.

@@ -195,10 +195,12 @@ func (p *protocol) apply(kind []byte, pair *pair) {
 	if !live {
 		return
 	}
-	if ours := pair.checksum.of(pair.sub.Book(), p.places); uint64(ours) != p.change.Position {
+	if ours := pair.checksum.of(pair.sub.Book(), &p.change, p.places); uint64(ours) != p.change.Position {
 		pair.sub.Resync(fmt.Errorf("checksum: Kraken has %d, our book gives %d", p.change.Position, ours))
 	}
 }
+
+var levelKeys = wire.NewRecord("price", "qty")
 
 func (p *protocol) levels(s *wire.Scanner, side book.Side) {
 	if s.Peek() != '[' {
@@ -206,18 +208,9 @@ func (p *protocol) levels(s *wire.Scanner, side book.Side) {
 		return
 	}
 	for range s.Array() {
-		var price, quantity []byte
-		if s.Peek() == '{' {
-			for key := range s.Object() {
-				switch string(key) {
-				case "price":
-					price = s.Text()
-				case "qty":
-					quantity = s.Text()
-				}
-			}
-		}
-		p.change.Add(side, price, quantity)
-		p.places.see(price, quantity)
+		var level [2][]byte
+		s.Record(levelKeys, level[:])
+		p.change.Add(side, level[0], level[1])
+		p.places.see(level[0], level[1])
 	}
 }

@@ -22,15 +22,40 @@ func (s *Scanner) Levels(change *transport.Change, side book.Side) {
 			change.Fail(ErrShape)
 			continue
 		}
-		var price, quantity []byte
-		for i := range s.Array() {
-			switch i {
-			case 0:
-				price = s.Text()
-			case 1:
-				quantity = s.Text()
-			}
-		}
+		price, quantity := s.Pair()
 		change.Add(side, price, quantity)
 	}
+}
+
+// Pair returns the Text of an array's first two members, and skips the rest.
+func (s *Scanner) Pair() (first, second []byte) {
+	first, second, read := s.tightPair()
+	if !read {
+		if !s.enter('[', ']') {
+			return nil, nil
+		}
+		if first = s.Text(); !s.next(']') {
+			return first, nil
+		}
+		second = s.Text()
+	}
+	for s.next(']') {
+		s.skip(0)
+	}
+	return first, second
+}
+
+// tightPair reads ["first","second" if that is how the array begins, with no space or escape.
+func (s *Scanner) tightPair() (first, second []byte, ok bool) {
+	data := s.data[s.pos:]
+	if len(data) < 2 || string(data[:2]) != `["` {
+		return nil, nil, false
+	}
+	between := quoteOrEscape(data, 2)
+	end := quoteOrEscape(data, between+3)
+	if end >= len(data) || string(data[between:between+3]) != `","` || data[end] != '"' {
+		return nil, nil, false
+	}
+	s.pos += end + 1
+	return data[2:between], data[between+3 : end], true
 }

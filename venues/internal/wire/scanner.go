@@ -79,10 +79,14 @@ func (s *Scanner) Array() iter.Seq[int] {
 
 // Text returns a string's content, or any other value as it is written.
 func (s *Scanner) Text() []byte {
-	if s.Peek() == '"' {
+	switch s.Peek() {
+	case '"':
 		return s.quoted()
+	case '{', '[':
+		return s.Raw()
+	default:
+		return s.bare()
 	}
-	return s.Raw()
 }
 
 // Uint reads a whole number, bare or quoted.
@@ -186,6 +190,17 @@ func (s *Scanner) next(closing byte) bool {
 }
 
 func (s *Scanner) key() []byte {
+	if data := s.data; s.pos < len(data) && data[s.pos] == '"' {
+		start := s.pos + 1
+		if end := quoteOrEscape(data, start); end+2 < len(data) && string(data[end:end+2]) == `":` && data[end+2] > ' ' {
+			s.pos = end + 2
+			return data[start:end]
+		}
+	}
+	return s.spacedKey()
+}
+
+func (s *Scanner) spacedKey() []byte {
 	if s.Peek() != '"' {
 		s.fail("a key")
 		return nil
@@ -205,35 +220,43 @@ var endsBare = [256]bool{
 	' ': true, '\n': true, '\r': true, '\t': true,
 }
 
-func (s *Scanner) bare() {
-	end := s.pos
-	for end < len(s.data) && !endsBare[s.data[end]] {
+func (s *Scanner) bare() []byte {
+	data, start := s.data, s.pos
+	end := start
+	for end < len(data) && !endsBare[data[end]] {
 		end++
 	}
-	if end == s.pos {
+	if end == start {
 		s.fail("a value")
-		return
+		return nil
 	}
 	s.pos = end
+	return data[start:end]
 }
 
-// quoted reads the string at pos. It looks for a quote or a backslash eight bytes at a time.
+// quoted reads the string at pos.
 func (s *Scanner) quoted() []byte {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	data, start := s.data, s.pos+1
-	end := start
-	for ; end+8 <= len(data); end += 8 {
-		word := binary.LittleEndian.Uint64(data[end:])
-		quotes, slashes := word^ones*'"', word^ones*'\\'
-		if found := ((quotes-ones)&^quotes | (slashes-ones)&^slashes) & highs; found != 0 {
-			if end += bits.TrailingZeros64(found) / 8; data[end] == '"' {
-				s.pos = end + 1
-				return data[start:end]
-			}
-			break
-		}
+	end := quoteOrEscape(data, start)
+	if end < len(data) && data[end] == '"' {
+		s.pos = end + 1
+		return data[start:end]
 	}
 	return s.finishQuoted(start, end)
+}
+
+// quoteOrEscape looks for a quote or a backslash eight bytes at a time. It stops at the first, or
+// where fewer than eight bytes are left.
+func quoteOrEscape(data []byte, at int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(data); at += 8 {
+		word := binary.LittleEndian.Uint64(data[at:])
+		quotes, slashes := word^ones*'"', word^ones*'\\'
+		if found := ((quotes-ones)&^quotes | (slashes-ones)&^slashes) & highs; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	return at
 }
 
 // finishQuoted reads on from end, in a string that has an escape or is near the end of the data.
