@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -56,7 +57,7 @@ type slot struct {
 	latest      time.Time
 	dirty       bool
 	connect     trace.SpanContext // of the connection that last wrote here
-	withdrawal  trace.SpanContext
+	outage      outage
 }
 
 func newWriter(ctx context.Context, venue Venue, instruments []Instrument, opts Options, pub *feed.Publisher[book.Snapshot], expiry time.Duration) *writer {
@@ -125,6 +126,7 @@ func (w *writer) set(s *slot, from *Conn, market *book.Market) {
 }
 
 func (w *writer) withhold(s *slot, from *Conn, reason book.Reason, detail string) {
+	detail = cmp.Or(detail, "the venue gave no reason")
 	if s.market.Reason != reason || s.market.Detail != detail {
 		market := book.Withheld(reason, detail)
 		w.set(s, from, &market)
