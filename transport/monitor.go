@@ -4,6 +4,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/aggregator/aggregator/book"
 )
 
@@ -19,7 +21,7 @@ type Monitor struct {
 	messages, reconnects, resyncs, skipped atomic.Uint64
 
 	lag         atomic.Int64
-	traceID     atomic.Pointer[string]
+	connect     atomic.Pointer[trace.SpanContext]
 	nextAttempt atomic.Pointer[time.Time]
 	tap         atomic.Pointer[func(Traffic)]
 }
@@ -49,13 +51,19 @@ func (m *Monitor) Stats() Stats {
 		Messages: m.messages.Load(), Reconnects: m.reconnects.Load(),
 		Resyncs: m.resyncs.Load(), Skipped: m.skipped.Load(), Lag: time.Duration(m.lag.Load()),
 	}
-	if id := m.traceID.Load(); id != nil {
-		stats.TraceID = *id
-	}
+	stats.TraceID = traceID(m.Connect())
 	if next := m.nextAttempt.Load(); next != nil && time.Until(*next) > 0 {
 		stats.NextAttempt = *next
 	}
 	return stats
+}
+
+// Connect returns the span of the newest connection or poll, for later spans to link to.
+func (m *Monitor) Connect() trace.SpanContext {
+	if span := m.connect.Load(); span != nil {
+		return *span
+	}
+	return trace.SpanContext{}
 }
 
 // Tap shows the venue's traffic to listen, in order and without secrets, until Tap(nil).

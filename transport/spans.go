@@ -16,7 +16,31 @@ import (
 const (
 	summaryEvery = 10 * time.Second
 	namesShown   = 10
+	// A trace must not grow for as long as a venue stays away.
+	longestOutage = 5 * time.Minute
 )
+
+// outage is the withdrawal of a book that has not been live since. What is done about it joins its
+// trace, so that one trace tells the whole incident.
+type outage struct {
+	withdrawal trace.SpanContext
+	began      time.Time
+}
+
+func (o outage) orNewer(other outage) outage {
+	if other.began.After(o.began) {
+		return other
+	}
+	return o
+}
+
+// parent returns the span for a step to hang from, which is none once the outage is old.
+func (o outage) parent(now time.Time) trace.SpanContext {
+	if now.Sub(o.began) >= longestOutage {
+		return trace.SpanContext{}
+	}
+	return o.withdrawal
+}
 
 // connSpans traces one connection. A span is exported only when it ends, so none lasts as long as
 // the connection: connect ends when its books have come, and later spans link to it.
@@ -33,14 +57,20 @@ type connSpans struct {
 	maxLag          time.Duration
 }
 
-// begin starts the root span of a connection or a poll.
+// begin starts the span of a connection or a poll. A redial belongs to its books' newest outage.
 func (c *Conn) begin(name string) {
-	t := &c.spans
+	var newest outage
+	for _, s := range c.subs {
+		if !c.w.polled() {
+			newest = newest.orNewer(s.slot.outage)
+		}
+	}
+	t, parent := &c.spans, trace.ContextWithSpanContext(context.Background(), newest.parent(c.w.now))
 	t.tracer, t.since = c.w.pub.Tracer(), c.w.now
-	t.ctx, t.attempt = t.tracer.Start(context.Background(), name, trace.WithAttributes(
+	t.ctx, t.attempt = t.tracer.Start(parent, name, trace.WithAttributes(
 		attribute.Int("connection", c.index), attribute.Int("books", len(c.subs))))
 	t.connect = t.attempt.SpanContext()
-	c.w.opts.Monitor.traceID.Store(new(traceID(t.connect)))
+	c.w.opts.Monitor.connect.Store(new(t.connect))
 }
 
 func (t *connSpans) opened(sending bool) {
@@ -65,7 +95,7 @@ func startLinked(tracer trace.Tracer, parent, connect trace.SpanContext, name st
 	return tracer.Start(ctx, name, append(opts, trace.WithLinks(trace.Link{SpanContext: connect}))...)
 }
 
-// startSpan covers a request for a book. A resync joins the trace of the withdrawal that it mends.
+// startSpan covers a request for a book.
 func (s *Subscription) startSpan() {
 	t := &s.conn.spans
 	symbol := attribute.String("symbol", s.slot.symbol)
@@ -75,9 +105,8 @@ func (s *Subscription) startSpan() {
 		s.firstSync = true
 		t.syncing++
 	case s.need != Verify:
-		_, s.span = startLinked(t.tracer, s.slot.withdrawal, t.connect, "resync", trace.WithAttributes(symbol,
+		_, s.span = startLinked(t.tracer, s.slot.outage.parent(s.conn.w.now), t.connect, "resync", trace.WithAttributes(symbol,
 			attribute.Stringer("reason", s.slot.market.Reason), attribute.String("detail", s.slot.market.Detail)))
-		s.slot.withdrawal = trace.SpanContext{}
 	}
 }
 
@@ -148,10 +177,17 @@ func (w *writer) reportCause(transitions []Transition, reason book.Reason, detai
 	shown := names[:min(len(names), namesShown)]
 	ctx := trace.ContextWithSpanContext(context.Background(), slots[0].connect)
 	if reason == 0 {
+		for _, s := range slots {
+			s.outage = outage{}
+		}
 		w.pub.Logger().InfoContext(ctx, "live", "instruments", shown)
 	} else {
 		var span trace.Span
-		ctx, span = startLinked(w.pub.Tracer(), trace.SpanContext{}, slots[0].connect, "withdraw", trace.WithAttributes(
+		var ongoing outage
+		for _, s := range slots {
+			ongoing = ongoing.orNewer(s.outage)
+		}
+		ctx, span = startLinked(w.pub.Tracer(), ongoing.parent(w.now), slots[0].connect, "withdraw", trace.WithAttributes(
 			attribute.Stringer("reason", reason), attribute.String("detail", detail),
 			attribute.StringSlice("instruments", shown), attribute.Int("books", len(names))))
 		level := slog.LevelInfo
@@ -160,8 +196,11 @@ func (w *writer) reportCause(transitions []Transition, reason book.Reason, detai
 			span.SetStatus(codes.Error, detail)
 		}
 		span.End()
+		if !ongoing.parent(w.now).IsValid() {
+			ongoing = outage{span.SpanContext(), w.now}
+		}
 		for _, s := range slots {
-			s.withdrawal = span.SpanContext()
+			s.outage = ongoing
 		}
 		w.pub.Logger().Log(ctx, level, "withdrawn", "instruments", shown, "reason", reason.String(), "detail", detail)
 	}

@@ -104,6 +104,9 @@ func TestOneIncidentHasOneReasonEverywhere(t *testing.T) {
 		assert.True(c, slices.ContainsFunc(spans, func(s otlptest.Span) bool {
 			return s.Name == "kraken connect" && slices.Contains(spans[at].Links, s.SpanID)
 		}), "the withdrawal links to its connection")
+		assert.True(c, slices.ContainsFunc(spans, func(s otlptest.Span) bool {
+			return s.Name == "kraken connect" && s.ParentSpanID == spans[at].SpanID && s.Failed
+		}), "the attempts to come back are in the withdrawal's trace")
 		assert.Regexp(c, `msg=withdrawn venue=kraken .*reason=stale .*trace_id=`+event.GetTraceId(), n.log.String())
 	})
 
@@ -113,6 +116,6 @@ func TestOneIncidentHasOneReasonEverywhere(t *testing.T) {
 
 	require.NoError(t, n.stop())
 	assert.True(t, slices.ContainsFunc(collector.Spans(), func(s otlptest.Span) bool {
-		return s.Name == "kraken end" && s.Attributes["outcome"] == "stopped"
+		return s.Name == "kraken end" && s.Attributes["outcome"] == "stopped" && len(s.Links) == 1
 	}), "the shutdown flushes the last spans")
 }

@@ -33,8 +33,8 @@ type standing struct {
 
 var starting = transport.Transition{Reason: book.Starting, Detail: "waiting for the first book"}
 
-func newRecord(label string, opts Options) *record {
-	r := &record{reporter: newReporter(label, opts)}
+func newRecord(label string, monitor *transport.Monitor, opts Options) *record {
+	r := &record{reporter: newReporter(label, monitor, opts)}
 	r.began()
 	return r
 }
@@ -129,11 +129,11 @@ func (r *record) enter(fate transport.Transition) {
 	}
 }
 
-func (r *record) ended(ending *feed.Ending, connection string) {
+func (r *record) ended(ending *feed.Ending) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.standing = standing{reason: book.Ended, detail: ending.Error(), outcome: ending.Outcome, since: time.Now()}
-	r.ending(ending, connection)
+	r.ending(ending)
 }
 
 func (r *record) restartsAt(at time.Time) {

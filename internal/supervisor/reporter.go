@@ -21,14 +21,15 @@ type reporter struct {
 	label     string
 	node      string // Empty for a process on its own, whose ownership is no news.
 	report    func(*aggregatorv1.Event)
+	monitor   *transport.Monitor
 	telemetry Telemetry
 	tracer    trace.Tracer
 	log       *slog.Logger
 }
 
-func newReporter(label string, opts Options) reporter {
+func newReporter(label string, monitor *transport.Monitor, opts Options) reporter {
 	r := reporter{
-		label: label, report: opts.Report, telemetry: opts.Telemetry, log: opts.Logger.With("venue", label),
+		label: label, monitor: monitor, report: opts.Report, telemetry: opts.Telemetry, log: opts.Logger.With("venue", label),
 		tracer: opts.Telemetry.TracerProvider().Tracer("github.com/aggregator/aggregator/internal/supervisor"),
 	}
 	if opts.Clustered {
@@ -53,15 +54,12 @@ func (r *reporter) expiry(detail string) string {
 	return r.mark("withdraw", slog.LevelWarn, detail, attribute.Stringer("reason", book.Stale))
 }
 
-// ending tells how a feed ended. Connection is the trace of its last connection.
-func (r *reporter) ending(ending *feed.Ending, connection string) {
+// ending tells how a feed ended.
+func (r *reporter) ending(ending *feed.Ending) {
 	level := slog.LevelInfo
 	attributes := []attribute.KeyValue{attribute.Stringer("outcome", ending.Outcome)}
 	if ending.Outcome == feed.Failed || ending.Outcome == feed.Panicked {
 		level = slog.LevelError
-	}
-	if connection != "" {
-		attributes = append(attributes, attribute.String("connection_trace", connection))
 	}
 	if stack := stack(ending); stack != "" {
 		attributes = append(attributes, attribute.String("stack", stack))
@@ -94,7 +92,8 @@ func (r *reporter) ownership(step string, epoch uint64, what string) {
 func (r *reporter) mark(step string, level slog.Level, detail string, attributes ...attribute.KeyValue) string {
 	attributes = append(attributes, attribute.String("detail", detail))
 	ctx, span := r.tracer.Start(context.Background(), r.label+" "+step,
-		trace.WithAttributes(attribute.String("venue", r.label)), trace.WithAttributes(attributes...))
+		trace.WithAttributes(attribute.String("venue", r.label)), trace.WithAttributes(attributes...),
+		trace.WithLinks(trace.Link{SpanContext: r.monitor.Connect()}))
 	if level > slog.LevelInfo {
 		span.SetStatus(codes.Error, detail)
 	}

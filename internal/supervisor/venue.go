@@ -56,7 +56,6 @@ type attempt struct {
 func (s *Supervisor) newVenue(settings config.Venue) *venue {
 	v := &venue{
 		sup: s, label: settings.Label, settings: settings,
-		record:  newRecord(settings.Label, s.opts),
 		orders:  make(chan func()),
 		endings: make(chan *feed.Ending, 1),
 		retired: make(chan struct{}),
@@ -70,6 +69,7 @@ func (s *Supervisor) newVenue(settings config.Venue) *venue {
 		},
 		OnResync: func(reason book.Reason) { s.opts.Telemetry.CountResync(v.label, reason.String()) },
 	}
+	v.record = newRecord(v.label, v.monitor, s.opts)
 	return v
 }
 
@@ -158,7 +158,7 @@ func (v *venue) stop(cause error) {
 func (v *venue) ended(ending *feed.Ending) {
 	over := v.running
 	v.running = nil
-	v.record.ended(ending, v.monitor.Stats().TraceID)
+	v.record.ended(ending)
 	select {
 	case <-over.returned:
 	case <-time.After(windDown):
