@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/big"
-	"strconv"
 
 	"github.com/shopspring/decimal"
 
@@ -30,22 +29,43 @@ func (a Amount) Decimal() decimal.Decimal {
 }
 
 // String writes a with no exponent and no trailing zeros.
-func (a Amount) String() string {
-	const group, groupDigits = 1e18, 18
-	var digits [6*groupDigits + 1]byte // 320 bits make 97 digits
-	start := len(digits)
-	for !a.units.isZero() || len(digits)-start <= a.places {
-		start -= groupDigits
-		// The leading 1 keeps the zeros after it, and the next group overwrites it.
-		strconv.AppendUint(digits[start-1:start-1], group+a.units.shrink(group), 10)
+func (a Amount) String() string { return string(a.Append(make([]byte, 0, maxDigits))) }
+
+const (
+	group, groupDigits = 1e18, 18
+	maxDigits          = 6 * groupDigits // 320 bits make 97
+)
+
+var allZeros = [maxDigits]byte(bytes.Repeat([]byte("0"), maxDigits))
+
+// Append appends what String writes.
+func (a Amount) Append(text []byte) []byte {
+	digits := allZeros
+	point := maxDigits - a.places
+	start, end := point-1, point
+	for at := maxDigits; !a.units.isZero(); at -= groupDigits {
+		rest := a.units.shrink(group)
+		if rest == 0 {
+			continue
+		}
+		// Most figures are a few digits among many zeros, which are quicker to skip than to write.
+		last := at
+		for ; rest%1e4 == 0; rest /= 1e4 {
+			last -= 4
+		}
+		for ; rest%10 == 0; rest /= 10 {
+			last--
+		}
+		first := last
+		for ; rest > 0; rest /= 10 {
+			first--
+			digits[first] = byte('0' + rest%10)
+		}
+		start, end = min(start, first), max(end, last)
 	}
-	point := len(digits) - a.places
-	for start < point-1 && digits[start] == '0' {
-		start++
+	text = append(text, digits[start:point]...)
+	if end > point {
+		text = append(append(text, '.'), digits[point:end]...)
 	}
-	whole, fraction := digits[start:point], bytes.TrimRight(digits[point:], "0")
-	if len(fraction) == 0 {
-		return string(whole)
-	}
-	return string(whole) + "." + string(fraction)
+	return text
 }

@@ -129,11 +129,15 @@ func (s *sweep) run(lanes []lane) {
 
 func (s *sweep) advance(l *lane) {
 	l.level, l.open = l.cursor.Next()
-	if l.leftOut || !s.limit.IsZero() && better(s.side, s.limit, l.level.Price) {
+	if l.leftOut || s.beyondLimit(l.level.Price) {
 		l.open = false
 	}
 	l.net.set(l.level.Price)
 	l.net.setTimes(&l.net, l.factor)
+}
+
+func (s *sweep) beyondLimit(price book.Number) bool {
+	return !s.limit.IsZero() && better(s.side, s.limit, price)
 }
 
 // prefers reports whether the taker likes the net price or total a better than b.
@@ -189,13 +193,41 @@ func (s *sweep) shortage() error {
 	return fmt.Errorf("%w within the limit price %s", ErrCannotFill, s.limit)
 }
 
+// alone reports whether a lane can take the whole size, and leaves it with what that comes to.
+func (s *sweep) alone(lanes []lane, i int) bool {
+	l := &lanes[i]
+	l.leftOut = false // the whole size may meet a minimum that a share did not
+	if s.byTotal {
+		s.run(lanes[i : i+1])
+		return l.reached > 0 && s.left.isZero()
+	}
+	// With nothing to compare and no total to meet, the fee need not be worked out for each level.
+	// This is where a quote takes most of its levels.
+	left := s.size
+	l.cursor, l.taken = l.top, taken{base: s.size}
+	for !left.isZero() {
+		level, ok := l.cursor.Next()
+		if !ok || s.beyondLimit(level.Price) {
+			return false
+		}
+		var quantity, value wide
+		if quantity.set(level.Quantity); left.compare(&quantity) < 0 {
+			quantity = left
+		}
+		left.sub(&quantity)
+		value.setProduct(level.Price, &quantity)
+		l.value.add(&value)
+		l.worst = level.Price
+	}
+	l.total.setTimes(&l.value, l.factor)
+	return true
+}
+
 // bestSingle returns the lane that does best with the whole size, if any can take it.
 func (s *sweep) bestSingle(lanes []lane) (best *lane) {
 	for i := range lanes {
 		l := &lanes[i]
-		l.leftOut = false // the whole size may meet a minimum that a share did not
-		s.run(lanes[i : i+1])
-		if l.reached == 0 || !s.left.isZero() || l.belowMinimum() {
+		if !s.alone(lanes, i) || l.belowMinimum() {
 			continue
 		}
 		// For one total, a buyer wants more of the base and a seller less: the reverse of a price.

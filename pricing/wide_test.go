@@ -17,6 +17,15 @@ var anyWide = rapid.Custom(func(t *rapid.T) (x wide) {
 	return x
 })
 
+// roundWide has runs of zeros among its decimal digits, as real figures do.
+var roundWide = rapid.Custom(func(t *rapid.T) (x wide) {
+	for range rapid.IntRange(1, 5).Draw(t, "runs") {
+		x.add(&wide{rapid.Uint64Range(1, 9).Draw(t, "digit")})
+		x = x.times(uint64(math.Pow10(rapid.IntRange(0, 18).Draw(t, "zeros"))))
+	}
+	return x
+})
+
 func bigOf(x wide) *big.Int {
 	z := new(big.Int)
 	for i, word := range x {
@@ -39,7 +48,7 @@ func TestDivisionAgreesWithBigInt(t *testing.T) {
 
 func TestAmountIsWrittenAsItsDecimal(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		x := anyWide.Draw(t, "units")
+		x := rapid.OneOf(anyWide, roundWide).Draw(t, "units")
 		for places := range totalPlaces + 1 {
 			want := decimal.NewFromBigInt(bigOf(x), int32(-places)).String()
 			require.Equal(t, want, Amount{x, places}.String())

@@ -57,33 +57,26 @@ type Answer struct {
 // Answer answers q at the time now. It fails with NOT_FOUND, or with UNAVAILABLE or
 // FAILED_PRECONDITION, whose [Exclusions] say why.
 func (d *Desk) Answer(q Question, now time.Time) (Answer, error) {
-	answer, _, err := d.answer(q, now)
-	return answer, err
+	finding := d.Find(q, now)
+	return finding.Answer()
 }
 
-func (d *Desk) answer(q Question, now time.Time) (Answer, usage, error) {
+// Find does the reading and the pricing of an answer, but makes none of its messages.
+func (d *Desk) Find(q Question, now time.Time) Finding {
+	f := Finding{question: q, time: now}
 	venues, err := d.read(q)
 	if err != nil {
-		return Answer{}, usage{}, err
+		f.unknown = err
+		return f
 	}
-	view, err := pricing.Select(venues, q.instrument, pricing.Selection{
+	f.view, f.refused = pricing.Select(venues, q.instrument, pricing.Selection{
 		MaxAge: q.maxAge, MaxQuiet: q.maxQuiet, MinVenues: q.minVenues, MaxDeviation: *d.maxDeviation.Load(),
 	}, now)
-	used := usage{View: view}
-	switch {
-	case err != nil:
-		return Answer{}, used, refusal(q, err, view.Excluded)
-	case q.kind == bookKind:
-		return Answer{Book: bookOf(q, view)}, used, nil
-	case q.kind == priceKind:
-		return Answer{Price: priceOf(q, view)}, used, nil
+	if f.refused == nil && q.kind == quoteKind {
+		f.quote, f.refused = f.view.Quote(q.order())
+		f.view.Excluded = f.quote.Excluded
 	}
-	quote, err := view.Quote(q.order())
-	used.Excluded, used.legs = quote.Excluded, quote.Legs
-	if err != nil {
-		return Answer{}, used, refusal(q, err, quote.Excluded)
-	}
-	return Answer{Quote: quoteOf(q, &quote, now)}, used, nil
+	return f
 }
 
 // read returns the venues that q selects.
@@ -110,12 +103,11 @@ func (d *Desk) read(q Question) ([]pricing.Venue, error) {
 
 // call answers a unary call, and describes each venue's part to the call's span if that is sampled.
 func (d *Desk) call(ctx context.Context, q Question) (Answer, error) {
-	now := time.Now()
-	answer, used, err := d.answer(q, now)
+	finding := d.Find(q, time.Now())
 	if trace.SpanFromContext(ctx).IsRecording() {
-		used.trace(ctx, now)
+		finding.trace(ctx)
 	}
-	return answer, err
+	return finding.Answer()
 }
 
 // Quote is the RPC of that name.

@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
@@ -191,12 +192,43 @@ func TestReasonsHaveTheNumbersOfTheAPI(t *testing.T) {
 	assert.Equal(t, fmt.Sprint("reason_", next), book.Reason(next).String(), "book has a reason that the API lacks")
 }
 
-// BenchmarkQuote covers all of a call but gRPC: checking, pricing and building the response.
-func BenchmarkQuote(b *testing.B) {
-	desk := deskOf(market())
-	req := from[aggregatorv1.QuoteRequest](b, `{"instrument": "BTC-USD", "side": 1, "base_amount": "2.5"}`)
-	b.ReportAllocs()
-	for b.Loop() {
-		must(desk.Quote(b.Context(), req))
+// usualCalls cover all of a call but gRPC: checking, pricing and building the response, on six venues.
+func usualCalls(tb testing.TB) map[string]func() {
+	var venues []pricing.Venue
+	for v := range 6 {
+		var bids, asks string
+		for i := range 20 {
+			bids += fmt.Sprintf("0.25%d1@65000.%02d ", i, 50-v-2*i)
+			asks += fmt.Sprintf("0.25%d1@65000.%02d ", i, 51+v+2*i)
+		}
+		venues = append(venues, serving(fmt.Sprint("venue", v), "BTC-USD", bookOf(bids, asks)))
+		venues[v].Fee = must(pricing.NewFee(decimal.NewFromInt(10)))
+	}
+	desk, ctx := deskOf(carriers{"BTC-USD": venues}), tb.Context()
+	quote := from[aggregatorv1.QuoteRequest](tb, `{"instrument": "BTC-USD", "side": 1, "base_amount": "2.4"}`)
+	top := from[aggregatorv1.GetBookRequest](tb, `{"instrument": "BTC-USD", "depth": 10}`)
+	price := from[aggregatorv1.GetPriceRequest](tb, `{"instrument": "BTC-USD"}`)
+	return map[string]func(){
+		"Quote":    func() { must(desk.Quote(ctx, quote)) },
+		"GetBook":  func() { must(desk.GetBook(ctx, top)) },
+		"GetPrice": func() { must(desk.GetPrice(ctx, price)) },
+	}
+}
+
+func TestACallAllocatesLittle(t *testing.T) {
+	calls := usualCalls(t)
+	for name, most := range map[string]float64{"Quote": 21, "GetBook": 82, "GetPrice": 48} {
+		assert.LessOrEqual(t, testing.AllocsPerRun(100, calls[name]), most, name)
+	}
+}
+
+func BenchmarkCall(b *testing.B) {
+	for name, call := range usualCalls(b) {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				call()
+			}
+		})
 	}
 }
