@@ -3,6 +3,7 @@ package streams_test
 import (
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -75,6 +76,40 @@ func TestMinIntervalHoldsFiguresBack(t *testing.T) {
 		assert.Empty(t, c.read(), "a change that was undone is none")
 		m.bid(5)
 		assert.Equal(t, []string{"1: bid 5@99 [TOP]"}, c.read())
+	})
+}
+
+func TestAShortIntervalEndsOnTheNewestFigures(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *market) {
+		soon, late := m.follow(t, topic(1, "book", `"min_interval": "0.01s"`)), m.follow(t, topic(1, "book", `"min_interval": "0.03s"`))
+		m.bid(2, 3)
+		time.Sleep(10 * time.Millisecond)
+		assert.Equal(t, []string{"1: bid 3@99 [TOP]"}, soon.read())
+		m.bid(4)
+		time.Sleep(9 * time.Millisecond)
+		assert.Empty(t, append(soon.read(), late.read()...))
+		time.Sleep(time.Millisecond)
+		assert.Equal(t, []string{"1: bid 4@99 [TOP]"}, soon.read())
+		m.bid(5)
+		time.Sleep(10 * time.Millisecond)
+		assert.Equal(t, []string{"1: bid 5@99 [TOP]"}, soon.read())
+		assert.Equal(t, []string{"1: bid 5@99 [TOP]"}, late.read())
+	})
+}
+
+func TestAChangeThatIsHeldBackIsNotWorkedOut(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *market) {
+		change := func() {
+			m.Changed(btc)
+			synctest.Wait()
+		}
+		m.follow(t, topic(1, "book", everyMinute))
+		held := testing.AllocsPerRun(100, change)
+		assert.LessOrEqual(t, held, 7.0, "the venues and their view, and the rest is this test's market")
+		m.follow(t, topic(1, "book"))
+		answered := testing.AllocsPerRun(100, change)
+		assert.Greater(t, answered, 2*held)
+		assert.LessOrEqual(t, answered, 34.0)
 	})
 }
 

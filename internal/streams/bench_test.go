@@ -1,5 +1,3 @@
-//go:build unix
-
 package streams_test
 
 import (
@@ -8,118 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"slices"
-	"sync"
-	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
-
-	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
 )
-
-type watchCall = aggregatorv1.MarketService_WatchServer
-
-// BenchmarkFanOut compares the server's CPU time for a delivery, with 1,000 streams on one topic of
-// depth 10, to that of a handler which is woken to send the same bytes, encoded in advance.
-func BenchmarkFanOut(b *testing.B) {
-	const streams, rounds = 1000, 50
-	actAsReaders(b)
-	m := newMarket(b)
-	feed := newTicker(m)
-	hub, plain := &counted{service: m.service()}, &readyMade{wakes: make(chan chan struct{}, streams)}
-
-	hub.unsent.Add(streams)
-	startReaders(b, listen(b, hub).GRPCAddr(), streams)
-	hub.unsent.Wait()
-	plain.message.ProtoReflect().SetUnknown(*hub.sample.Load())
-	startReaders(b, listen(b, plain).GRPCAddr(), streams)
-	var wakes []chan struct{}
-	for range streams {
-		wakes = append(wakes, <-plain.wakes)
-	}
-
-	cost := func(unsent *sync.WaitGroup, publish func()) time.Duration {
-		start := cpuTime(b)
-		for range rounds {
-			unsent.Add(streams)
-			publish()
-			unsent.Wait()
-		}
-		return cpuTime(b) - start
-	}
-	var ours, theirs time.Duration
-	for b.Loop() {
-		ours += cost(&hub.unsent, feed.tick)
-		theirs += cost(&plain.unsent, func() {
-			for _, wake := range wakes {
-				wake <- struct{}{}
-			}
-		})
-	}
-	deliveries := float64(b.N * rounds * streams)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(ours)/deliveries, "cpu-ns/delivery")
-	b.ReportMetric(float64(theirs)/deliveries, "ready-made-cpu-ns/delivery")
-	b.ReportMetric(float64(ours)/float64(theirs), "ratio")
-}
-
-// counted is the hub, counting down its messages other than heartbeats.
-type counted struct {
-	service
-	unsent sync.WaitGroup
-	sample atomic.Pointer[[]byte]
-}
-
-func (c *counted) Watch(req *aggregatorv1.WatchRequest, call watchCall) error {
-	return c.service.Watch(req, countedCall{call, c})
-}
-
-type countedCall struct {
-	watchCall
-	*counted
-}
-
-func (c countedCall) SendMsg(response any) error {
-	const heartbeatSize = 32
-	err := c.watchCall.SendMsg(response)
-	if encoded := response.(proto.Message).ProtoReflect().GetUnknown(); len(encoded) > heartbeatSize {
-		if c.sample.Load() == nil {
-			c.sample.Store(new([]byte(slices.Clone(encoded))))
-		}
-		c.unsent.Done()
-	}
-	return err
-}
-
-// readyMade sends one message whenever a stream is woken.
-type readyMade struct {
-	aggregatorv1.UnimplementedMarketServiceServer
-	message aggregatorv1.WatchResponse
-	wakes   chan chan struct{}
-	unsent  sync.WaitGroup
-}
-
-func (r *readyMade) Watch(_ *aggregatorv1.WatchRequest, call watchCall) error {
-	wake := make(chan struct{}, 1)
-	r.wakes <- wake
-	go func() {
-		<-call.Context().Done()
-		close(wake)
-	}()
-	for range wake {
-		err := call.Send(&r.message)
-		r.unsent.Done()
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // BenchmarkStalledClient publishes flat out to 100 readers, with and without a client that keeps all
 // of their topic and never reads. It reports the ratio of the two rates, the memory that the
@@ -176,12 +68,6 @@ func liveHeap() (mib float64) {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc) / (1 << 20)
-}
-
-func cpuTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 const readersVariable = "STREAMS_BENCHMARK_READERS"

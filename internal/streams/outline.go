@@ -2,7 +2,6 @@ package streams
 
 import (
 	"slices"
-	"strings"
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
 	"github.com/aggregator/aggregator/internal/queue"
@@ -18,8 +17,9 @@ const (
 // The zero outline is that of a client who has been told nothing.
 type outline struct {
 	top, depth, availability string
-	// selected names a quote's venues, used or not. A quote does not show them, so without this one
-	// that a reload removed would look like one that is merely no longer the cheapest.
+	// selected is the desk's key to the availability, which names a quote's venues, used or not. A quote
+	// does not show them, so without this one that a reload removed would look like one that is merely
+	// no longer the cheapest.
 	selected string
 }
 
@@ -70,19 +70,6 @@ func outlineOf(update *aggregatorv1.Update) (o outline) {
 func withheldOf(excluded []*aggregatorv1.Exclusion) string {
 	ofTheOrder := func(e *aggregatorv1.Exclusion) bool { return e.GetReason() == aggregatorv1.Reason_REASON_BELOW_MINIMUM }
 	return string(encode(&aggregatorv1.Book{Excluded: slices.DeleteFunc(slices.Clone(excluded), ofTheOrder)}))
-}
-
-// selectedBy identifies the venues in the answer to a probe, whether they serve or not.
-func selectedBy(probe *aggregatorv1.Update) string {
-	var labels []string
-	for _, source := range sourcesOf(probe) {
-		labels = append(labels, source.GetVenue())
-	}
-	for _, e := range excludedBy(probe) {
-		labels = append(labels, e.GetVenue())
-	}
-	slices.Sort(labels)
-	return strings.Join(labels, "\xff")
 }
 
 func excludedBy(update *aggregatorv1.Update) []*aggregatorv1.Exclusion {

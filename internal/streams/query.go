@@ -10,7 +10,10 @@ import (
 	"github.com/aggregator/aggregator/internal/answer"
 )
 
-const maxDepth = 1000
+const (
+	maxDepth = 1000
+	usualKey = 256 // The bytes of a key to availability that need no allocation.
+)
 
 // query is what a topic asks.
 type query struct {
@@ -60,15 +63,28 @@ func parseInterval(req *aggregatorv1.Topic) (time.Duration, error) {
 }
 
 // ask answers a question, with a withdrawal if there is no answer. That goes for a panic too, which
-// on a worker's goroutine would otherwise end the process.
-func (h *Hub) ask(q answer.Question, now time.Time) (update *aggregatorv1.Update) {
+// on a worker's goroutine would otherwise end the process. It also returns the key to the answer's
+// availability.
+func (h *Hub) ask(q answer.Question, now time.Time) (update *aggregatorv1.Update, key string) {
 	defer func() {
 		if recover() != nil {
 			h.counts.panicked.Add(1)
-			update = withdrawalOf(status.Error(codes.Internal, "the answer failed; the same query as a unary call logs why"))
+			update, key = withdrawalOf(status.Error(codes.Internal, "the answer failed; the same query as a unary call logs why")), ""
 		}
 	}()
-	switch a, err := h.desk.Answer(q, now); {
+	finding := h.desk.Find(q, now)
+	return updateOf(finding.Answer()), string(finding.AppendAvailability(make([]byte, 0, usualKey)))
+}
+
+// isAvailableAs reports, at a fraction of the cost of ask, whether it would return this key.
+func (h *Hub) isAvailableAs(key string, q answer.Question, now time.Time) bool {
+	defer func() { _ = recover() }() // The result is then false, and ask will meet the panic too.
+	finding := h.desk.Find(q, now)
+	return string(finding.AppendAvailability(make([]byte, 0, usualKey))) == key
+}
+
+func updateOf(a answer.Answer, err error) *aggregatorv1.Update {
+	switch {
 	case err != nil:
 		return withdrawalOf(err)
 	case a.Book != nil:

@@ -132,7 +132,7 @@ func (s *stream) add(req *aggregatorv1.Topic) error {
 	if err != nil {
 		return err
 	}
-	if probe := s.hub.ask(q.probe, time.Now()); notConfigured(probe) {
+	if probe, _ := s.hub.ask(q.probe, time.Now()); notConfigured(probe) {
 		return status.Error(codes.NotFound, probe.GetWithdrawal().GetDetail())
 	}
 	t := s.hub.acquire(q)

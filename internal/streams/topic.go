@@ -20,6 +20,7 @@ type topic struct {
 	payload   *payload
 	excluded  string // From withheldOf.
 	found     bool   // Whether its instrument and venues are configured.
+	behind    bool   // Whether its figures may have changed since it was worked out.
 }
 
 // follower is one stream's interest in a topic, whose lock guards it.
@@ -31,7 +32,7 @@ type follower struct {
 
 	told   outline // The last answer queued.
 	toldAt time.Time
-	due    *time.Timer // Set while the interval holds a change back.
+	due    *time.Timer // Set while the interval may be holding a change back.
 }
 
 // join starts a follower with the present answer.
@@ -52,10 +53,21 @@ func (t *topic) leave(f *follower) {
 	f.stopWaiting()
 }
 
+// refresh follows a change. While no follower could be told of new figures, it looks only at
+// availability, and leaves the rest until the first of them is due.
 func (t *topic) refresh() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.workOut()
+	now := time.Now()
+	ready := func(f *follower) bool { return f.wait(now) <= 0 }
+	if slices.ContainsFunc(t.followers, ready) || !t.hub.isAvailableAs(t.outline.selected, t.question, now) {
+		t.workOut()
+		return
+	}
+	t.behind = true
+	for _, f := range t.followers {
+		t.offerLater(f, now)
+	}
 }
 
 // flush is a last refresh, for which no interval counts.
@@ -79,13 +91,11 @@ func (t *topic) withheld() (string, bool) {
 // workOut answers the question, and offers the answer to every follower if it has changed.
 func (t *topic) workOut() {
 	now, before := time.Now(), t.outline
-	update := t.hub.ask(t.question, now)
-	t.payload = newPayload(update, now)
+	update, key := t.hub.ask(t.question, now)
+	t.payload, t.behind = newPayload(update, now), false
 	t.excluded, t.found = withheldOf(excludedBy(update)), !notConfigured(update)
 	t.outline = outlineOf(update)
-	if update.GetQuote() != nil {
-		t.outline.selected = selectedBy(t.hub.ask(t.probe, now))
-	}
+	t.outline.selected = key
 	if t.outline == before {
 		t.outline = before // The followers' copies share these strings.
 		return
@@ -103,15 +113,19 @@ func (t *topic) offer(f *follower, now time.Time) {
 		f.stopWaiting()
 		return
 	}
-	if waited := now.Sub(f.toldAt); waited < f.interval && kinds&availabilityChanged == 0 {
-		if f.due == nil {
-			f.due = time.AfterFunc(f.interval-waited, func() { t.offerDue(f) })
-		}
+	if f.wait(now) > 0 && kinds&availabilityChanged == 0 {
+		t.offerLater(f, now)
 		return
 	}
 	f.stopWaiting()
 	f.told, f.toldAt = t.outline, now
 	f.outbox.put(&f.slot, t.payload, kinds)
+}
+
+func (t *topic) offerLater(f *follower, now time.Time) {
+	if f.due == nil {
+		f.due = time.AfterFunc(f.wait(now), func() { t.offerDue(f) })
+	}
 }
 
 func (t *topic) offerDue(f *follower) {
@@ -121,11 +135,14 @@ func (t *topic) offerDue(f *follower) {
 		return
 	}
 	f.stopWaiting()
-	if time.Since(t.payload.time) > ageSlack {
+	if t.behind || time.Since(t.payload.time) > ageSlack {
 		t.workOut()
 	}
 	t.offer(f, time.Now())
 }
+
+// wait returns how much longer the follower's interval holds back new figures.
+func (f *follower) wait(now time.Time) time.Duration { return f.interval - now.Sub(f.toldAt) }
 
 func (f *follower) stopWaiting() {
 	if f.due != nil {

@@ -70,7 +70,8 @@ func (w *worker) check() {
 			continue
 		}
 		if _, ok := probed[t.probe]; !ok {
-			probed[t.probe] = withheldOf(excludedBy(t.hub.ask(t.probe, time.Now())))
+			probe, _ := t.hub.ask(t.probe, time.Now())
+			probed[t.probe] = withheldOf(excludedBy(probe))
 		}
 		if probed[t.probe] != withheld {
 			t.refresh()
