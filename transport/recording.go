@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"reflect"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -123,7 +124,9 @@ func (r *Recording) readHeader() error {
 		return fmt.Errorf("not a recording: %w", err)
 	}
 	var header headerLine
-	switch err := json.Unmarshal(text, &header); {
+	switch err := decodeLine(text, &header); {
+	case err != nil && bytes.Contains(text, []byte("}\r{")):
+		return errors.New("its lines end in a bare CR; save it with LF or CRLF")
 	case header.Format != recordingFormat:
 		return fmt.Errorf("not a recording: line %d is not a one-line JSON header with the format %q", r.line, recordingFormat)
 	case header.Version > recordingVersion, header.Version != recordingVersion && err == nil:
@@ -178,12 +181,31 @@ func endOfFile(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err,
 // Close frees the decompressor. It does not close the reader.
 func (r *Recording) Close() { r.close() }
 
+// decodeLine words its errors for someone who has the file before them, not the code.
+func decodeLine[L headerLine | trafficLine](text []byte, line *L) error {
+	err := json.Unmarshal(text, line)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		wanted := "text in quotes"
+		switch wrong.Type.Kind() {
+		case reflect.Int:
+			wanted = "a whole number, with no quotes or point"
+		case reflect.Map:
+			wanted = "an object"
+		}
+		return fmt.Errorf("%q must be %s", strings.TrimPrefix(wrong.Field, "Header."), wanted)
+	}
+	if wrong, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Errorf(`"at" is %.40q; write it like 2026-08-09T21:05:48.031Z`, wrong.Value)
+	}
+	return err
+}
+
 func parseTraffic(text []byte) (Traffic, error) {
 	var line trafficLine
-	if err := json.Unmarshal(text, &line); err != nil {
+	if err := decodeLine(text, &line); err != nil {
 		return Traffic{}, err
 	}
-	t := Traffic{At: line.At, Type: TrafficType(strings.ToLower(string(line.Type))), Conn: line.Conn, URL: line.URL, Status: line.Status}
+	t := Traffic{At: line.At, Type: TrafficType(strings.ToLower(strings.TrimSpace(string(line.Type)))), Conn: line.Conn, URL: line.URL, Status: line.Status}
 	if t.Data, t.Binary = line.Base64, line.Base64 != nil; !t.Binary {
 		t.Data = []byte(line.Text)
 	}

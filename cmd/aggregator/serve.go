@@ -104,11 +104,11 @@ func serveForNow(cmd *cobra.Command, cfg *config.Config, opts service.Options, c
 		if cfg.Listen.TLS.CertFile != "" {
 			scheme = "https"
 		}
-		banner := fmt.Sprintf("%s\n\n  gRPC     %s\n  Console  %s://%s/\n\nIn another terminal, try:\n\n", opts.Notice, grpcAddr, scheme, httpAddr)
+		banner := fmt.Appendf(nil, "%s\n\n  gRPC     %s\n  Console  %s://%s/\n\nIn another terminal, try:\n\n", opts.Notice, grpcAddr, scheme, httpAddr)
 		for _, command := range commands {
-			banner += fmt.Sprintf("  %s %s%s\n", os.Args[0], command, flags)
+			banner = fmt.Appendf(banner, "  %s %s%s\n", os.Args[0], command, flags)
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), banner)
+		fmt.Fprintf(cmd.OutOrStdout(), "%s\n", banner)
 	}
 	return service.Run(ctx, opts)
 }
