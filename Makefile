@@ -56,7 +56,7 @@ freeze-api: .tools/buf ## At a release: hold later .proto files to the present o
 fuzz: ## Run each fuzz target for FUZZ_FOR
 	@set -e; for package in $$(go list ./...); do \
 		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
-			echo "$$package $$target"; go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_FOR) -fuzzminimizetime 2s $$package; \
+			echo "$$package $$target"; go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_FOR) -fuzzminimizetime 1x $$package; \
 		done; \
 	done
 
