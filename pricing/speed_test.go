@@ -145,7 +145,7 @@ func TestQuoteAllocatesLittleHoweverManyLevelsItTakes(t *testing.T) {
 	c := newContest(500)
 	for _, size := range []string{"2.4", "100.1"} {
 		c.order.Base = dec(size)
-		assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { c.quote() }), 7.0, "the sources, the legs, and five to read the size")
+		assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { c.quote() }), 3.0, "the sources, the legs, and the size's digits")
 	}
 	total := c.quote().Total
 	assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { _ = total.String() }), 1.0)

@@ -3,6 +3,7 @@ package pricing
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 
 	"github.com/shopspring/decimal"
 
@@ -75,6 +76,14 @@ func newSweep(order Order) (sweep, error) {
 func number(field string, d decimal.Decimal) (book.Number, error) {
 	if d.IsZero() {
 		return book.Number{}, nil
+	}
+	// The usual figure fits one word, and needs no big power of ten.
+	if digits, zeros := d.Coefficient(), int(d.Exponent())+book.Places; digits.IsUint64() && 0 <= zeros && zeros <= book.Places {
+		power := uint64(1)
+		for range zeros {
+			power *= 10
+		}
+		return book.FromUnits(bits.Mul64(digits.Uint64(), power))
 	}
 	n, err := book.FromDecimal(d, book.Exact)
 	if err != nil {

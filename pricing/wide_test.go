@@ -8,6 +8,8 @@ import (
 	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/aggregator/aggregator/book"
 )
 
 // anyWide favours the words at which long division has to correct its guess.
@@ -42,6 +44,22 @@ func TestDivisionAgreesWithBigInt(t *testing.T) {
 			require.Equal(t, want.String(), bigOf(x.over(y, false)).String())
 			want.Add(want, big.NewInt(int64(rest.Sign())))
 			require.Equal(t, want.String(), bigOf(x.over(y, true)).String())
+		}
+	})
+}
+
+func TestAnOrdersNumberIsReadAsTheBookReadsIt(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		digits := bigOf(anyWide.Draw(t, "digits"))
+		if rapid.Bool().Draw(t, "negative") {
+			digits.Neg(digits)
+		}
+		for exponent := int32(-book.Places - 2); exponent <= 2; exponent++ {
+			d := decimal.NewFromBigInt(digits, exponent)
+			want, refusal := book.FromDecimal(d, book.Exact)
+			got, err := number("Base", d)
+			require.Equal(t, want, got)
+			require.Equal(t, refusal == nil, err == nil)
 		}
 	})
 }

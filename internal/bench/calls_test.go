@@ -4,6 +4,7 @@ package bench_test
 
 import (
 	"fmt"
+	"runtime/debug"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -15,9 +16,16 @@ import (
 	"github.com/aggregator/aggregator/internal/bench"
 )
 
-// BenchmarkCalls compares Quote calls a second at 32 callers with those of an empty handler. The
-// quote takes ten levels from six venues, each of which sends 100 updates a second, in our turns only.
+// BenchmarkCalls compares Quote calls a second at 32 callers with those of an empty handler. Each of
+// six venues sends 100 updates a second, in our turns only. The callers decode every reply, on the
+// server's cores.
 func BenchmarkCalls(b *testing.B) {
+	defer debug.SetGCPercent(debug.SetGCPercent(800)) // for the callers, on both sides
+	b.Run("one_leg", func(b *testing.B) { benchmarkCalls(b, "0.2", 1) })
+	b.Run("six_legs", func(b *testing.B) { benchmarkCalls(b, "2.4", 6) })
+}
+
+func benchmarkCalls(b *testing.B, amount string, legs int) {
 	const venues, callers, turn, tick = 6, 32, 400 * time.Millisecond, 10 * time.Millisecond
 	var feeds []ladderVenue
 	var all []*venue
@@ -28,16 +36,15 @@ func BenchmarkCalls(b *testing.B) {
 	service, empty := startService(b, all...), startBare(b, relaying{})
 	name, _ := instrument(0)
 	request := &aggregatorv1.QuoteRequest{
-		Instrument: name, Side: aggregatorv1.Side_SIDE_BUY, Size: &aggregatorv1.QuoteRequest_BaseAmount{BaseAmount: "2.4"},
+		Instrument: name, Side: aggregatorv1.Side_SIDE_BUY, Size: &aggregatorv1.QuoteRequest_BaseAmount{BaseAmount: amount},
 	}
 
 	// call keeps the callers calling while meanwhile runs.
-	call := func(server *child, legs int, meanwhile func()) (perSecond, cpuNanoseconds float64) {
+	call := func(server *child, legs int, meanwhile func()) map[string]float64 {
 		var calls atomic.Int64
 		var over atomic.Bool
 		var group errgroup.Group
-		began := time.Now()
-		cpu := server.cpu(func() {
+		work := func() {
 			for range callers {
 				group.Go(func() error {
 					for ; !over.Load(); calls.Add(1) {
@@ -54,12 +61,18 @@ func BenchmarkCalls(b *testing.B) {
 			meanwhile()
 			over.Store(true)
 			require.NoError(b, group.Wait())
-		})
-		return float64(calls.Load()) / time.Since(began).Seconds(), float64(cpu) / float64(calls.Load())
+		}
+		var serverCPU time.Duration
+		began := time.Now()
+		clientCPU := bench.CPU(func() { serverCPU = server.cpu(work) })
+		n := float64(calls.Load())
+		return map[string]float64{
+			"calls/s": n / time.Since(began).Seconds(), "server-ns/call": float64(serverCPU) / n, "client-ns/call": float64(clientCPU) / n,
+		}
 	}
 	medians := bench.Medians{}
 	for b.Loop() {
-		ours, ourCPU := call(service, venues, func() {
+		ours := call(service, legs, func() {
 			for start, n := time.Now(), time.Duration(0); n < turn; n += tick {
 				for _, feed := range feeds {
 					feed.step(0)
@@ -68,10 +81,11 @@ func BenchmarkCalls(b *testing.B) {
 				time.Sleep(time.Until(start.Add(n + tick)))
 			}
 		})
-		theirs, theirCPU := call(empty, 0, func() { time.Sleep(turn) })
-		medians.AddPair("calls/s", ours, theirs)
-		medians.AddPair("server-ns/call", ourCPU, theirCPU)
-		medians.Add("ratio", ours/theirs)
+		theirs := call(empty, 0, func() { time.Sleep(turn) })
+		for unit := range ours {
+			medians.AddPair(unit, ours[unit], theirs[unit])
+		}
+		medians.Add("ratio", ours["calls/s"]/theirs["calls/s"])
 	}
 	service.await(all...)
 	medians.Report(b)

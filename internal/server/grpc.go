@@ -17,9 +17,9 @@ import (
 const (
 	scope = "github.com/aggregator/aggregator/internal/server"
 
-	// A worker keeps its grown stack from call to call, and a few stay in the cache where many would
-	// not. When all are busy, a call gets a new goroutine.
-	workersPerCore = 4
+	// A worker keeps its grown stack from call to call. When all are busy a call gets a new goroutine,
+	// whose stack a quote has to grow three times.
+	workersPerCore = 16
 	// Fixed windows spare each connection the pings that would estimate them. Requests are small.
 	streamWindow = 64 << 10
 	connWindow   = 1 << 20
