@@ -26,11 +26,11 @@ func (w *world) deliver(s *Stream, answer string) error {
 func beat(s *Stream) error { return s.Received(nil, time.Now()) }
 
 // keepAnswering gives one unary answer now, and again after a time.
-func (w *world) keepAnswering(question, answer string, d time.Duration) {
+func (w *world) keepAnswering(answer string, d time.Duration) {
 	time.Sleep(time.Millisecond)
-	w.right(question, answer)
+	w.right(askBook, answer)
 	time.Sleep(d)
-	w.right(question, answer)
+	w.right(askBook, answer)
 }
 
 func TestStreams(t *testing.T) {
@@ -40,26 +40,26 @@ func TestStreams(t *testing.T) {
 	})
 	inWorld(t, "a withdrawal comes within the grace", func(w *world) {
 		s := w.watch(askBook, merged)
-		w.keepAnswering(askBook, onlyB, grace)
+		w.keepAnswering(onlyB, grace)
 		require.NoError(w.t, beat(s))
-		w.keepAnswering(askBook, onlyB, 0)
+		w.keepAnswering(onlyB, 0)
 		require.ErrorContains(w.t, beat(s), "a has been withdrawn since")
 		require.NoError(w.t, w.deliver(s, onlyB))
 	})
 	inWorld(t, "so does a return", func(w *world) {
 		s := w.watch(askBook, onlyB)
-		w.keepAnswering(askBook, merged, grace+1)
+		w.keepAnswering(merged, grace+1)
 		require.ErrorContains(w.t, beat(s), "a has been back since")
 	})
 	inWorld(t, "a client that stalled reads old messages", func(w *world) {
 		s, sent := w.watch(askBook, merged), time.Now()
-		w.keepAnswering(askBook, onlyB, 5*time.Second)
+		w.keepAnswering(onlyB, 5*time.Second)
 		require.NoError(w.t, s.Received(nil, sent))
 	})
 	inWorld(t, "a pause holds updates until it ends", func(w *world) {
 		s := w.watch(askBook, merged)
 		s.Sending(&pb.SubscribeRequest{Command: &pb.SubscribeRequest_Pause{Pause: true}})
-		w.keepAnswering(askBook, onlyB, 5*time.Second)
+		w.keepAnswering(onlyB, 5*time.Second)
 		require.NoError(w.t, beat(s))
 		s.Sending(&pb.SubscribeRequest{Command: &pb.SubscribeRequest_Pause{}})
 		time.Sleep(grace)
