@@ -27,33 +27,34 @@ func (v View) ReferencePrice() (Amount, bool) {
 
 func (v View) marks(into []mark) []mark {
 	for i := range v.Sources {
-		var m mark
+		into = append(into, mark{})
+		m := &into[len(into)-1]
 		for _, side := range [...]book.Side{book.Bids, book.Asks} {
 			if best, ok := v.Sources[i].bestPrice(side); ok {
-				price := widen(best)
+				var price wide
+				price.set(best)
 				m.price.add(&price)
 				m.sides++
 			}
 		}
-		m.price = m.price.times(midScale / uint64(max(1, m.sides)))
-		into = append(into, m)
+		m.price.setTimes(&m.price, midScale/uint64(max(1, m.sides)))
 	}
 	return into
 }
 
 func median(marks []mark) (wide, bool) {
-	mids := make([]wide, 0, usualLadders)
-	for _, m := range marks {
-		if m.sides == 2 {
-			mids = append(mids, m.price)
+	voters := make([]int, 0, usualLadders) // indices, which are quicker to sort than marks
+	for i := range marks {
+		if marks[i].sides == 2 {
+			voters = append(voters, i)
 		}
 	}
-	if len(mids) == 0 {
+	if len(voters) == 0 {
 		return wide{}, false
 	}
-	slices.SortFunc(mids, func(a, b wide) int { return a.compare(&b) })
-	middle := mids[len(mids)/2]
-	middle.add(&mids[(len(mids)-1)/2])
+	slices.SortFunc(voters, func(i, j int) int { return marks[i].price.compare(&marks[j].price) })
+	middle := marks[voters[len(voters)/2]].price
+	middle.add(&marks[voters[(len(voters)-1)/2]].price)
 	middle.shrink(2)
 	return middle, true
 }
@@ -67,9 +68,16 @@ func (v *View) dropOutliers(limit Deviation) {
 	if !ok {
 		return
 	}
+	// A distance is a whole number, so it exceeds the allowance just when it exceeds its whole part.
 	allowed := middle.times(limit.rate)
-	for i, m := range slices.Backward(marks) {
-		if off := distance(m.price, middle).times(wholeRate); m.sides > 0 && off.compare(&allowed) > 0 {
+	allowed.shrink(wholeRate)
+	lowest, highest := wide{}, middle
+	highest.add(&allowed)
+	if allowed.compare(&middle) < 0 {
+		lowest = distance(middle, allowed)
+	}
+	for i := len(marks) - 1; i >= 0; i-- {
+		if m := &marks[i]; m.sides > 0 && (m.price.compare(&lowest) < 0 || m.price.compare(&highest) > 0) {
 			v.Excluded = append(v.Excluded, Exclusion{Venue: v.Sources[i].Venue, Reason: book.Outlier, Detail: limit.detail})
 			v.Sources = slices.Delete(v.Sources, i, i+1)
 		}

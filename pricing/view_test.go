@@ -30,6 +30,8 @@ func TestOutliersAndTheReferencePrice(t *testing.T) {
 		{"the median is of the venues that remain", quoting("1@119", "1@121", "1@99", "1@101", "1@100", "1@102"), []string{"a outlier"}, "100.5"},
 		{"exactly the deviation is allowed", quoting("1@94", "1@96", "1@99", "1@101", "1@104", "1@106"), nil, "100"},
 		{"the least bit more is not", quoting("1@99", "1@101", "1@99", "1@101", "1@104", "1@106.000000000000000001"), []string{"c outlier"}, "100"},
+		{"exactly the limit below is allowed", quoting("1@99", "1@101", "1@99", "1@101", "1@94", "1@96"), nil, "100"},
+		{"the least bit lower is not", quoting("1@99", "1@101", "1@99", "1@101", "1@93.999999999999999999", "1@96"), []string{"c outlier"}, "100"},
 		{"two that disagree both go", quoting("1@99", "1@101", "1@119", "1@121"), []string{"a outlier", "b outlier"}, ""},
 		{"one side has no vote and is judged by its price", quoting("1@99", "1@101", "1@120", "", "", "1@120", "", "1@104"), []string{"b outlier", "c outlier"}, "100"},
 		{"an empty book is not judged", quoting("1@99", "1@101", "", ""), nil, "100"},

@@ -100,13 +100,13 @@ func startPeer(tb testing.TB, name string, s script, end books) bench.Lap {
 	}
 	return func() (time.Duration, int) {
 		var report struct {
-			Micros time.Duration
+			Micros int64
 			Best   map[string][2]float64
 		}
 		require.NoError(tb, orders.Encode("lap"))
 		require.NoError(tb, reports.Decode(&report))
 		require.Equal(tb, want, report.Best, "%s ended on other prices", name)
-		return report.Micros * time.Microsecond, len(s.timed)
+		return time.Duration(report.Micros) * time.Microsecond, len(s.timed)
 	}
 }
 
