@@ -6,8 +6,10 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -26,7 +28,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// process is a serving command that runs in a folder of its own.
+// process is a command that runs in a folder of its own.
 type process struct {
 	t    *testing.T
 	cmd  *exec.Cmd
@@ -34,12 +36,23 @@ type process struct {
 
 	mu     sync.Mutex
 	output bytes.Buffer
+	deaf   atomic.Bool // Closes the pipe at the next line.
 }
 
 func launch(t *testing.T, dir string, args ...string) *process {
+	return spawn(t, dir, commandLine(t, slices.Concat(args, anyPorts)...)).serving()
+}
+
+var anyPorts = []string{"--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"}
+
+func commandLine(t *testing.T, args ...string) []string {
 	self, err := os.Executable()
 	require.NoError(t, err)
-	p := &process{t: t, cmd: exec.Command(self, append(args, "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0")...)}
+	return append([]string{self}, args...)
+}
+
+func spawn(t *testing.T, dir string, line []string) *process {
+	p := &process{t: t, cmd: exec.Command(line[0], line[1:]...)}
 	p.cmd.Dir, p.cmd.Env = dir, append(os.Environ(), asCommand+"=1", "TMPDIR="+dir)
 	p.cmd.Stdout, p.cmd.Stderr = p, p
 	require.NoError(t, p.cmd.Start())
@@ -47,11 +60,18 @@ func launch(t *testing.T, dir string, args ...string) *process {
 		_ = p.cmd.Process.Kill()
 		_ = p.cmd.Wait()
 	})
+	return p
+}
+
+func (p *process) serving() *process {
 	p.addr = p.await(`msg=serving grpc=(\S+)`)[1]
 	return p
 }
 
 func (p *process) Write(text []byte) (int, error) {
+	if p.deaf.Load() {
+		return 0, io.ErrClosedPipe
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.output.Write(text)

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -44,13 +44,14 @@ func recordCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ctx, stop := context.WithCancel(cmd.Context())
+		outliveLogReader()
+		ctx, stop := untilHangup(cmd.Context())
 		defer stop()
 		if *length > 0 {
 			defer time.AfterFunc(*length, stop).Stop()
 		}
 		lines, err := tape.Record(ctx, cfg.Venues[at], file, telemetry.NewLogger(cmd.ErrOrStderr(), cfg.Log.Format, cfg.Log.Level))
-		if err := errors.Join(err, file.Close()); err != nil {
+		if err := cmp.Or(file.Close(), err); err != nil {
 			return fmt.Errorf("%s, after %d lines: %w", *out, lines, err)
 		}
 		fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %d lines to %s.\n", lines, *out)

@@ -43,6 +43,7 @@ func serveCommand() *cobra.Command {
 	}
 	path, listen := configFlag(cmd), listenFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		outliveLogReader()
 		reloads := make(chan os.Signal, 1)
 		signal.Notify(reloads, syscall.SIGHUP)
 		defer signal.Stop(reloads)
@@ -90,8 +91,8 @@ func serveForNow(cmd *cobra.Command, cfg *config.Config, opts service.Options, c
 		return err
 	}
 	defer os.RemoveAll(cfg.DataDir)
-	// There is nothing to reload, so a hang-up means that the terminal has gone.
-	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+	outliveLogReader()
+	ctx, stop := untilHangup(cmd.Context())
 	defer stop()
 
 	opts.Load = func() (*config.Config, error) { return cfg, nil }
