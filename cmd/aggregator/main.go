@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -46,6 +47,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		requireVerb(completion)
+	}
 
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
@@ -68,5 +73,25 @@ func addGroup(root *cobra.Command, id, title string, commands []*cobra.Command) 
 	for _, cmd := range commands {
 		cmd.GroupID = id
 		root.AddCommand(cmd)
+	}
+}
+
+// withVerbs groups commands under a noun.
+func withVerbs(noun, short string, verbs ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: noun, Short: short}
+	cmd.AddCommand(verbs...)
+	requireVerb(cmd)
+	return cmd
+}
+
+// requireVerb refuses a missing or mistyped verb, which cobra would answer with help and success.
+func requireVerb(noun *cobra.Command) {
+	noun.Args, noun.FParseErrWhitelist.UnknownFlags = nil, true
+	noun.RunE = func(*cobra.Command, []string) error {
+		var uses []string
+		for _, verb := range noun.Commands() {
+			uses = append(uses, "'"+verb.Use+"'")
+		}
+		return usageError{fmt.Errorf("%s must be followed by %s", noun.Name(), strings.Join(uses, " or "))}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -115,18 +114,4 @@ func clientCommand() *cobra.Command {
 			return out.Done(response, fmt.Sprintf("Disconnected client %d.", id))
 		})
 	return withVerbs("client", "Disconnect a streaming client", disconnect)
-}
-
-// withVerbs groups commands under a noun. Left to itself, cobra answers a mistyped verb with help and success.
-func withVerbs(noun, short string, verbs ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: noun, Short: short, FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true}}
-	cmd.AddCommand(verbs...)
-	cmd.RunE = func(*cobra.Command, []string) error {
-		uses := make([]string, len(verbs))
-		for i, verb := range verbs {
-			uses[i] = "'" + verb.Use + "'"
-		}
-		return usageError{fmt.Errorf("%s must be followed by %s", noun, strings.Join(uses, " or "))}
-	}
-	return cmd
 }

@@ -91,8 +91,8 @@ func TestOperatorsLevers(t *testing.T) {
 func TestOperatorsMistakes(t *testing.T) {
 	s := startFixedService(t, server.Options{})
 	for command, want := range map[string]string{
-		"venue":                     "'stop VENUE' or 'start VENUE'",
-		"venue halt okx":            "'stop VENUE' or 'start VENUE'",
+		"venue":                     "'start VENUE' or 'stop VENUE'",
+		"venue halt okx":            "'start VENUE' or 'stop VENUE'",
 		"venue stop":                "missing VENUE",
 		"client disconnect seven":   `"seven" is not a number`,
 		"events --after 10":         "beyond the newest event, 9",

@@ -171,6 +171,7 @@ func TestServingCommandsNameWhatIsWrong(t *testing.T) {
 	}{
 		"serve":                   {exitUsage, "config.yaml: cannot be read"},
 		"demo --grpc :0":          {exitUsage, "--grpc: is open to other machines"},
+		"completion bsh":          {exitUsage, "must be followed by 'bash'"},
 		"record kraken":           {exitUsage, "--out"},
 		"replay good --speed 0":   {exitUsage, `--speed "0"`},
 		"replay good --speed NaN": {exitUsage, `--speed "NaN"`},
