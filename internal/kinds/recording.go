@@ -51,11 +51,16 @@ func FromHeader(header transport.Header) (config.Venue, error) {
 	for name, value := range settings(&v) {
 		*value = header.Settings[name]
 	}
+	listed := map[string]bool{}
 	for _, spelling := range slices.Sorted(maps.Keys(header.Instruments)) {
 		name, err := book.ParseInstrument(spelling)
 		if err != nil {
 			return config.Venue{}, err
 		}
+		if listed[name] {
+			return config.Venue{}, fmt.Errorf("the header lists %s twice", name)
+		}
+		listed[name] = true
 		v.Instruments = append(v.Instruments, config.Instrument{Name: name, Symbol: header.Instruments[spelling]})
 	}
 	return v, check(v)

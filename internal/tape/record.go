@@ -2,6 +2,7 @@ package tape
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,7 +76,8 @@ func Record(ctx context.Context, v config.Venue, out io.Writer, log *slog.Logger
 	close(stopped)
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeLimit)
 	defer cancel()
-	err = errors.Join(watch.Close(closing), writing.Wait(), err)
+	// A write that failed cut the recording short, so it is also why no book came.
+	err = errors.Join(watch.Close(closing), cmp.Or(writing.Wait(), err))
 	return lines, err
 }
 

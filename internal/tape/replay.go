@@ -70,8 +70,14 @@ func configure(header transport.Header, configured []config.Venue) (config.Venue
 		if at < 0 { // The configuration may know the book by another name.
 			at = slices.IndexFunc(resolved, func(c transport.Instrument) bool { return c.Symbol == recorded.Symbol })
 		}
-		if recorded.FeeBps = dearest.FeeBps; at >= 0 {
-			recorded.Name, recorded.FeeBps = own.Instruments[at].Name, own.Instruments[at].FeeBps
+		if at < 0 {
+			recorded.FeeBps = dearest.FeeBps
+			continue
+		}
+		listed := own.Instruments[at]
+		recorded.FeeBps = listed.FeeBps
+		if !slices.ContainsFunc(venue.Instruments, func(other config.Instrument) bool { return other.Name == listed.Name }) {
+			recorded.Name = listed.Name
 		}
 	}
 	return venue, nil
@@ -106,6 +112,10 @@ func (d *Deck) Open(v config.Venue, monitor *transport.Monitor, _ *transport.Bud
 }
 
 func read(path string, use func(*transport.Recording) error) error {
+	// The header is read first, and the whole again for each run of the feed.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s: not a plain file; a recording is read more than once, so save a pipe's to a file", path)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return err
