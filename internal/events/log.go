@@ -142,7 +142,10 @@ func (l *Log) Run(ctx context.Context) {
 		l.leave(in)
 		in.client.End(clients.ErrShuttingDown)
 	}
-	l.discard(l.flush(ctx, nil))
+	// With nothing to write, a flush would take a full disk for one that has healed.
+	if misses := l.takeBatch(); len(misses) > 0 {
+		l.discard(l.flush(ctx, misses))
+	}
 }
 
 // flush writes and publishes batch and then the queues, and returns what it took and could not write.
