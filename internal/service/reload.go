@@ -66,6 +66,8 @@ func needRestart(old, next *config.Config) (keys []string) {
 	}{
 		{"listen.grpc", old.Listen.GRPC == next.Listen.GRPC},
 		{"listen.http", old.Listen.HTTP == next.Listen.HTTP},
+		// Without TLS it decides which host names the HTTP port answers to.
+		{"listen.insecure", old.Listen.Insecure == next.Listen.Insecure || next.Listen.TLS != config.TLS{}},
 		{"data_dir", old.DataDir == next.DataDir},
 		{"journal", old.Journal == next.Journal},
 		{"log.format", old.Log.Format == next.Log.Format},

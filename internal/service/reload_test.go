@@ -52,6 +52,7 @@ func TestARefusedReloadChangesNothingAndSaysWhy(t *testing.T) {
 
 	for cause, file := range map[string]string{
 		"config.yaml:1: pricng: unknown key": "pricng: {}\n" + simconfig.File(okx.settings),
+		"listen.insecure needs a restart":    "listen: {insecure: true}\n" + simconfig.File(okx.settings),
 		"data_dir needs a restart":           "data_dir: elsewhere\nauth: {read_tokens: [x]}\n" + simconfig.File(okx.settings),
 	} {
 		n.reload(file)
@@ -64,7 +65,7 @@ func TestARefusedReloadChangesNothingAndSaysWhy(t *testing.T) {
 		n.awaitTruth(kraken)
 	}
 	assert.Zero(t, okx.Stats().Handshakes)
-	assert.Equal(t, uint64(2), n.status(t).GetCounters()["reloads_refused"])
+	assert.Equal(t, uint64(3), n.status(t).GetCounters()["reloads_refused"])
 
 	n.reload(good)
 	n.eventually(func(c *assert.CollectT) { assert.Empty(c, n.status(c).GetProblems()) })
