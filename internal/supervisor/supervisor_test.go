@@ -92,9 +92,9 @@ func TestAPanicIsRestartedWithABackoffAndCostsNoNeighbour(t *testing.T) {
 			got := f.Status()[0]
 			require.Equal(t, aggregatorv1.Outcome_OUTCOME_PANICKED, got.GetOutcome())
 			pause := time.Until(got.GetNextAttempt().AsTime())
-			time.Sleep(pause - 1)
+			time.Sleep(pause - time.Nanosecond)
 			require.Len(t, f.runsOf("a"), runs)
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			require.Len(t, f.runsOf("a"), runs+1)
 			pauses = append(pauses, pause)
 		}
