@@ -1745,7 +1745,8 @@ type Update_Withdrawal struct {
 }
 
 type Update_Refusal struct {
-	// The topic was refused, and nothing more follows for it.
+	// The topic was refused, and nothing more follows for it. After ALREADY_EXISTS, the earlier
+	// topic with this id goes on.
 	Refusal *Refusal `protobuf:"bytes,6,opt,name=refusal,proto3,oneof"`
 }
 
