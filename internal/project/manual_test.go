@@ -60,7 +60,7 @@ func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 	for _, page := range pages {
 		assert.Contains(t, readme, "(docs/"+filepath.Base(page)+")", "the README lists every page")
 	}
-	link := regexp.MustCompile(`\]\(([^):#]*)(#[\w-]+)?\)`)
+	link := regexp.MustCompile(`\]\(([^):# ]*)(#[\w-]+)?\)`) // With a space it is Go: [T any](value T).
 	for _, page := range append(pages, root+"/README.md", root+"/CONTRIBUTING.md") {
 		for _, match := range link.FindAllStringSubmatch(read(t, page), -1) {
 			target := page
