@@ -7,6 +7,9 @@ protoc-gen-go-grpc_module      := google.golang.org/grpc/cmd/protoc-gen-go-grpc@
 protoc-gen-grpc-gateway_module := github.com/grpc-ecosystem/grpc-gateway/v2/protoc-gen-grpc-gateway@v2.34.0
 GENERATORS := .tools/buf .tools/protoc-gen-go .tools/protoc-gen-go-grpc .tools/protoc-gen-grpc-gateway
 
+# Property tests draw the same cases each time. RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
+
 FUZZ_FOR  ?= 1m
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION    = $(shell git describe --tags --always --dirty 2>/dev/null || echo unversioned)

@@ -33,7 +33,6 @@ type Minimum struct{ Base, Quote Number }
 // Books that are == are the same book; see [Book.Equal] for books that hold the same.
 type Book struct{ shared *contents }
 
-// contents holds the roots of both trees, so an edit allocates one for all three.
 type contents struct {
 	sides [2]half
 	terms *terms
@@ -66,53 +65,47 @@ func (b Book) side(side Side) *half { return &b.contents().sides[side] }
 // and changes beyond a side's edge are ignored. The changes come in any order, and Apply uses
 // the two slices as scratch space.
 func (b Book) Apply(bids, asks []Level) Book {
-	bids, asks = b.side(Bids).within(ranked(Bids, bids)), b.side(Asks).within(ranked(Asks, asks))
-	if len(bids)+len(asks) == 0 {
-		return b
-	}
-	next := new(*b.contents())
-	next.sides[Bids].apply(bids)
-	next.sides[Asks].apply(asks)
-	return Book{next}
+	next := *b.contents()
+	next.sides[Bids].apply(ranked(Bids, bids))
+	next.sides[Asks].apply(ranked(Asks, asks))
+	return b.with(&next)
 }
 
 // Cut returns b with at most depth levels a side. A side that is full may go on where we cannot
 // see, so its worst price becomes its edge.
 func (b Book) Cut(depth int) Book {
-	if b.side(Bids).isCut(depth) && b.side(Asks).isCut(depth) {
-		return b
-	}
-	next := new(*b.contents())
+	next := *b.contents()
 	next.sides[Bids].cut(depth)
 	next.sides[Asks].cut(depth)
-	return Book{next}
+	return b.with(&next)
 }
 
 // Slide is Apply and then Cut, for a venue that keeps a window of depth levels filled: it sends
 // the levels that come into view, so the edge moves out as well as in.
 func (b Book) Slide(bids, asks []Level, depth int) Book {
-	if len(bids)+len(asks) == 0 {
-		return b.Cut(depth)
-	}
-	next := new(*b.contents())
+	next := *b.contents()
 	next.sides[Bids].slide(ranked(Bids, bids), depth)
 	next.sides[Asks].slide(ranked(Asks, asks), depth)
-	return Book{next}
+	return b.with(&next)
 }
 
-// within leaves out the ranked changes that lie beyond the edge.
-func (h *half) within(changes []Level) []Level {
-	for !h.edge.IsZero() && len(changes) > 0 && h.edge.Less(changes[len(changes)-1].Price) {
-		changes = changes[:len(changes)-1]
+// with returns the book of these contents, which is b itself if they are its own.
+func (b Book) with(next *contents) Book {
+	if *next == *b.contents() {
+		return b
 	}
-	return changes
+	return Book{new(*next)}
 }
 
 func (h *half) apply(changes []Level) {
+	for !h.edge.IsZero() && len(changes) > 0 && h.edge.Less(changes[len(changes)-1].Price) {
+		changes = changes[:len(changes)-1]
+	}
 	if len(changes) == 0 {
 		return
 	}
-	if h.size += h.root.applyAll(changes); h.size > MaxLevels {
+	root, grown := h.root.applyAll(changes)
+	if h.root, h.size = root, h.size+grown; h.size > MaxLevels {
 		h.cut(MaxLevels)
 	}
 }
@@ -148,14 +141,10 @@ func (h *half) cut(depth int) {
 		return
 	}
 	if h.size > depth {
-		h.root.dropLast(h.size - depth)
+		h.root, _ = h.root.dropLast(h.size - depth)
 		h.size = depth
 	}
 	h.edge = h.root.lastPrice()
-}
-
-func (h *half) isCut(depth int) bool {
-	return depth <= 0 || h.size < depth || h.size == depth && h.edge == h.root.lastPrice()
 }
 
 // Len returns the number of levels on a side.
@@ -167,7 +156,8 @@ func (b Book) Best(side Side) (Level, bool) {
 	if h.size == 0 {
 		return Level{}, false
 	}
-	return Level{side.rank(h.root.first), h.root.firstLeaf()[0].Quantity}, true
+	best := h.root.first()
+	return Level{side.rank(best.Price), best.Quantity}, true
 }
 
 // Edge returns the worst price at which a side is known to be complete, unless all of it is.
@@ -182,7 +172,7 @@ func (b Book) Edge(side Side) (price Number, limited bool) {
 // Crossed reports whether the best bid reaches the best ask.
 func (b Book) Crossed() bool {
 	bids, asks := b.side(Bids), b.side(Asks)
-	return bids.size > 0 && asks.size > 0 && !Bids.rank(bids.root.first).Less(asks.root.first)
+	return bids.size > 0 && asks.size > 0 && !Bids.rank(bids.root.first().Price).Less(asks.root.first().Price)
 }
 
 // Levels yields a side, best price first.

@@ -96,7 +96,10 @@ func TestBookAgreesWithAMapAndNeverChanges(t *testing.T) {
 				bids.cut(depth)
 				asks.cut(depth)
 			default:
-				b = b.Apply(bids.apply(changes()), asks.apply(changes()))
+				scratch := [2][]book.Level{bids.apply(changes()), asks.apply(changes())}
+				b = b.Apply(scratch[0], scratch[1])
+				clear(scratch[0]) // The caller goes on using them.
+				clear(scratch[1])
 			}
 			for _, m := range []*model{bids, asks} {
 				edge, limited := b.Edge(m.side)
@@ -161,5 +164,5 @@ func TestAChangeCopiesOnePath(t *testing.T) {
 		change[0] = level(7, 2)
 		b.Apply(nil, change)
 	})
-	assert.LessOrEqual(t, allocations, 9.0, "a leaf, and two for each of three branches, at most one split")
+	assert.LessOrEqual(t, allocations, 7.0, "the book, a leaf, one for each of four branches, and at most one split")
 }

@@ -3,7 +3,7 @@ package book
 // Cursor walks one side of a book, best price first, for callers that merge several sides.
 // It allocates nothing, and a copy walks on by itself.
 type Cursor struct {
-	root *node
+	root node
 	leaf []Level
 	next int
 	side Side
@@ -11,11 +11,8 @@ type Cursor struct {
 
 // Cursor returns a cursor that stands before a side's best level.
 func (b Book) Cursor(side Side) Cursor {
-	c := Cursor{root: &b.side(side).root, side: side}
-	if b.Len(side) > 0 {
-		c.leaf = c.root.firstLeaf()
-	}
-	return c
+	root := b.side(side).root
+	return Cursor{root: root, leaf: root.firstLeaf(), side: side}
 }
 
 // Next returns the next level, or false when there are no more.

@@ -36,10 +36,13 @@ func (n Number) Units() (hi, lo uint64) { return n.hi, n.lo }
 func (n Number) IsZero() bool { return n.hi|n.lo == 0 }
 
 // Less reports whether n < m.
-func (n Number) Less(m Number) bool {
+func (n Number) Less(m Number) bool { return n.below(m) != 0 }
+
+// below is 1 if n < m, and else 0.
+func (n Number) below(m Number) int {
 	_, borrow := bits.Sub64(n.lo, m.lo, 0)
 	_, borrow = bits.Sub64(n.hi, m.hi, borrow)
-	return borrow != 0
+	return int(borrow)
 }
 
 // Compare returns -1, 0 or +1 as n is less than, equal to or greater than m.

@@ -44,6 +44,9 @@ func (c *Change) Add(side book.Side, price, quantity []byte) {
 	case len(*levels) == maxChangeLevels:
 		c.Fail(errTooManyLevels)
 	case !p.IsZero():
+		if len(*levels) == cap(*levels) { // append alone would copy a large snapshot five times over
+			*levels = slices.Grow(*levels, len(*levels))
+		}
 		*levels = append(*levels, book.Level{Price: p, Quantity: q})
 	case side == book.Asks && !q.IsZero(): // a bid of nothing is merely useless
 		c.Fail(errors.New("an ask at the price 0"))
