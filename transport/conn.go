@@ -30,6 +30,7 @@ type Conn struct {
 	heard     time.Time
 	pinged    time.Time
 	liveSince time.Time // when its first book came
+	floor     connFloor
 	poll      pollResult
 }
 
@@ -73,7 +74,7 @@ func (c *Conn) Stamp(sent time.Time) {
 		return
 	}
 	w := c.w
-	lag := w.lag.observe(w.clock, sent)
+	lag := w.lag.observe(w.clock, sent, &c.floor)
 	w.opts.Monitor.lag.Store(int64(lag))
 	c.spans.maxLag = max(c.spans.maxLag, lag)
 	if lag > w.opts.MaxLag && !w.replaying {

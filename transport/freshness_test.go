@@ -103,6 +103,31 @@ func TestAClockOffsetIsNotLag(t *testing.T) {
 	}
 }
 
+func TestOneStampFromTheFutureMakesNothingLate(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.start()
+		r.say("book A 1", "late 0s", "late -30s", "late 0s")
+		assert.Equal(t, "1", r.show("A"))
+
+		r.say("late -30s", "late -30s", "late 0s")
+		assert.Equal(t, "lagging: messages arrive 30s later than usual", r.show("A"), "two in a row are the new offset")
+	})
+}
+
+func TestABacklogThatGrowsSlowlyIsLagAndDriftIsNot(t *testing.T) {
+	for growth, lags := range map[time.Duration]bool{7 * time.Millisecond: true, 100 * time.Microsecond: false} {
+		var late time.Duration
+		inBubble(t, func(t *testing.T, r *rig) {
+			r.start()
+			for r.say("book A 1"); late < 6*time.Second && r.show("A") == "1"; late += 5 * growth {
+				r.say("book A 1", "book B 1", "late "+late.String())
+				pass(5 * time.Second)
+			}
+			assert.Equal(t, lags, late < 6*time.Second, "%v more each second, withdrawn at %v", growth, late)
+		})
+	}
+}
+
 func TestABusyConnectionIsStillPinged(t *testing.T) {
 	inBubble(t, func(t *testing.T, r *rig) {
 		r.venue.PingFrames, r.venue.Ping = false, "ping"
