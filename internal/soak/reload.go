@@ -58,8 +58,11 @@ func (p part) config() config.Venue {
 	v.MaxAge, v.Depth = p.maxAge, p.depth
 	if p.polled() {
 		v.Interval = pollEvery
-	} else if !p.protocol.Whole {
-		v.MaxQuiet, v.MaxLag = maxQuiet, maxLag
+	} else {
+		v.MaxLag = maxLag
+	}
+	if !p.protocol.Whole {
+		v.MaxQuiet = maxQuiet
 	}
 	return v
 }

@@ -46,15 +46,14 @@ func (o *Oracle) checkFresh(v *venue, u use) (sentLate bool, err error) {
 	if _, ok := injected(muting...); ok && !v.Whole {
 		allowed += u.terms.MaxQuiet
 	}
-	lag, lagged := injected(sim.Lag)
-	if lagged {
+	if lag, ok := injected(sim.Lag); ok {
 		allowed += lag.Delay // a delay that is there from the first message looks like a clock's offset
 	}
 	late := o.pulse.running(outdated, u.confirmed)
 	if late <= allowed {
 		return false, nil
 	}
-	if _, backdated := injected(backdating...); backdated || lagged && v.Whole {
+	if _, backdated := injected(backdating...); backdated {
 		return true, nil
 	}
 	return false, fmt.Errorf("%s: its book was out of date from %s, yet counts as confirmed %v later; %v is allowed",

@@ -39,9 +39,10 @@ func TestHowLongAnOldBookMayBeServed(t *testing.T) {
 		"stalled, within max_quiet":    {label: "diffs", fault: sim.Stall, after: 6000 * ms},
 		"stalled, past max_quiet":      {label: "diffs", fault: sim.Stall, after: 6001 * ms, complaint: "counts as confirmed"},
 		"whole books are never quiet":  {label: "makers", fault: sim.Stall, after: 1001 * ms, complaint: "counts as confirmed"},
-		"lag that can be measured":     {label: "diffs", fault: sim.Lag, after: 1001 * ms, complaint: "counts as confirmed"},
-		"lag that cannot":              {label: "makers", fault: sim.Lag, after: 8000 * ms, apart: true},
-		"nothing excuses all together": {label: "makers", fault: sim.Lag, after: 8001 * ms, complaint: "beyond max_quiet + max_age + max_lag"},
+		"lag":                          {label: "diffs", fault: sim.Lag, after: 1001 * ms, complaint: "counts as confirmed"},
+		"lag of whole books":           {label: "makers", fault: sim.Lag, after: 1001 * ms, complaint: "counts as confirmed"},
+		"a slow reply":                 {label: "makers", fault: sim.SlowREST, after: 8000 * ms, apart: true},
+		"nothing excuses all together": {label: "makers", fault: sim.SlowREST, after: 8001 * ms, complaint: "beyond max_quiet + max_age + max_lag"},
 	} {
 		inWorld(t, name, func(w *world) {
 			w.inject(c.label, c.fault)
