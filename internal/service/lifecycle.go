@@ -46,15 +46,12 @@ func (n *node) serve(ctx context.Context) error {
 	if n.opts.Started != nil {
 		n.opts.Started(n.server.GRPCAddr(), n.server.HTTPAddr())
 	}
-	for {
-		select {
-		case <-n.opts.Reloads:
-			n.reload()
-		case err := <-failed:
-			return err
-		case <-ctx.Done():
-			return nil
-		}
+	defer start(n.keepReloading).cancel() // A slow reload must not put the shutdown off.
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return nil
 	}
 }
 

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"strings"
@@ -11,6 +12,17 @@ import (
 	"github.com/aggregator/aggregator/internal/config"
 	"github.com/aggregator/aggregator/pricing"
 )
+
+func (n *node) keepReloading(ctx context.Context) {
+	for {
+		select {
+		case <-n.opts.Reloads:
+			n.reload()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
 
 // reload reads the configuration again. One that is refused changes nothing.
 func (n *node) reload() {

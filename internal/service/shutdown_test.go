@@ -3,6 +3,7 @@ package service_test
 import (
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -93,4 +94,17 @@ func TestAJournalThatCannotBeWrittenStopsNoQuote(t *testing.T) {
 	require.NoError(t, os.Remove(data))
 	n.eventually(func(c *assert.CollectT) { assert.Empty(c, n.status(c).GetProblems()) })
 	assert.Positive(t, n.status(t).GetCounters()["journal_write_errors"])
+}
+
+func TestAReloadThatHangsDoesNotHoldUpTheShutdown(t *testing.T) {
+	t.Parallel()
+	n := serve(t, simconfig.File(simulate(t, "kraken", "kraken").settings))
+	// Reading a pipe waits for its writer, as reading a dead network disk would for its server.
+	require.NoError(t, os.Remove(n.path))
+	require.NoError(t, syscall.Mkfifo(n.path, 0o600))
+	n.reloads <- syscall.SIGHUP
+	writer, err := os.OpenFile(n.path, os.O_WRONLY, 0)
+	require.NoError(t, err)
+	defer writer.Close()
+	assert.NoError(t, n.stop())
 }
