@@ -40,8 +40,11 @@ func newReporter(label string, monitor *transport.Monitor, opts Options) reporte
 
 func (r *reporter) transition(t transport.Transition) {
 	kind := aggregatorv1.EventKind_EVENT_KIND_WITHDRAWN
-	if t.Reason == 0 {
+	switch {
+	case t.Reason == 0:
 		kind = aggregatorv1.EventKind_EVENT_KIND_LIVE
+	case t.Reason == book.Ended && t.Instrument == "": // On its owner, which alone knows the outcome.
+		kind = aggregatorv1.EventKind_EVENT_KIND_ENDED
 	}
 	r.report(&aggregatorv1.Event{
 		Kind: kind, Venue: r.label, Instrument: t.Instrument,

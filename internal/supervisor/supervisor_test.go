@@ -51,6 +51,15 @@ func TestAVenueIsLiveWhileAnyOfItsBooksIs(t *testing.T) {
 	})
 }
 
+func TestAVenueThatEndedOnItsOwnerIsReportedAsEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, venue("a", "X-Y"))
+		f.latest("a").set(0, book.Ended)
+		assert.Equal(t, []string{"a X-Y WITHDRAWN ended", "a ENDED ended"}, f.take(&f.events))
+		assert.Equal(t, aggregatorv1.VenueState_VENUE_STATE_ENDED, f.Status()[0].GetState())
+	})
+}
+
 func TestStreamsHearOnlyOfTheInstrumentThatChanged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, venue("a", "X-Y", "Z-Y"))
