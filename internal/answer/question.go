@@ -52,10 +52,6 @@ type Question struct {
 // Instrument returns the instrument asked about, in its usual spelling.
 func (q Question) Instrument() string { return q.instrument }
 
-// Timed reports whether q has a max_age or max_quiet of its own. Its answer can then change with
-// time alone, and with a confirmation that changes no book.
-func (q Question) Timed() bool { return q.maxAge > 0 || q.maxQuiet > 0 }
-
 // ParseQuote checks a request. Like ParseBook and ParsePrice, it fails with INVALID_ARGUMENT.
 func ParseQuote(req *aggregatorv1.QuoteRequest) (Question, error) {
 	q, err := parse(quoteKind, req.GetInstrument(), req.GetSelection())

@@ -77,12 +77,9 @@ func TestRequestsThatMeanTheSameAreOneQuestion(t *testing.T) {
 	} {
 		questions[q]++
 		assert.Equal(t, "BTC-USD", q.Instrument())
-		assert.False(t, q.Timed())
 	}
 	assert.Len(t, questions, 2)
 
 	assert.NotContains(t, questions, quote(`{"instrument": "BTC-USD", "side": 1, "base_amount": "1.5", "selection": {"venues": ["a", "b"]}}`))
 	assert.NotContains(t, questions, quote(`{"instrument": "BTC-USD", "side": 1, "total": "1.5", "selection": {"venues": ["a,b"]}}`))
-	assert.True(t, book(`{"instrument": "BTC-USD", "selection": {"max_age": "1s"}}`).Timed())
-	assert.True(t, book(`{"instrument": "BTC-USD", "selection": {"max_quiet": "1s"}}`).Timed())
 }

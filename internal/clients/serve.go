@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 )
 
@@ -61,6 +62,14 @@ func Serve[M any](
 			c.cancel(errStalled)
 		}
 	}
+}
+
+// Peer returns the address of whoever made a call.
+func Peer(ctx context.Context) string {
+	if caller, ok := peer.FromContext(ctx); ok {
+		return caller.Addr.String()
+	}
+	return ""
 }
 
 // contain makes a panic cost one call: the server's own recovery does not reach this goroutine.

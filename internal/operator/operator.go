@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/peer"
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
 	"github.com/aggregator/aggregator/internal/clients"
@@ -74,9 +73,5 @@ func serve[M any](
 	registry *clients.Registry, method string, stream grpc.ServerStreamingServer[M],
 	run func(context.Context, *clients.Client, func(*M) error) error,
 ) error {
-	var address string
-	if caller, ok := peer.FromContext(stream.Context()); ok {
-		address = caller.Addr.String()
-	}
-	return clients.Serve(stream.Context(), registry, address, method, stream.Send, run)
+	return clients.Serve(stream.Context(), registry, clients.Peer(stream.Context()), method, stream.Send, run)
 }

@@ -9,7 +9,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
@@ -49,12 +48,8 @@ func (h *Hub) serve(call grpc.ServerStream, method string, next commands) error 
 	if h.isClosed() {
 		return clients.ErrShuttingDown
 	}
-	var address string
-	if p, ok := peer.FromContext(call.Context()); ok {
-		address = p.Addr.String()
-	}
 	send := func(m proto.Message) error { return call.SendMsg(m) }
-	return clients.Serve(call.Context(), h.registry, address, method, send,
+	return clients.Serve(call.Context(), h.registry, clients.Peer(call.Context()), method, send,
 		func(ctx context.Context, c *clients.Client, send func(proto.Message) error) error {
 			// A JSON client sees no response until the headers, and a paused stream sends nothing else.
 			if err := call.SendHeader(nil); err != nil {
