@@ -46,7 +46,7 @@ lint: .tools/golangci-lint $(GENERATORS) ## Check the code, and that the .proto 
 	.tools/golangci-lint run
 	go mod tidy -diff
 	.tools/buf lint
-	.tools/buf breaking --against api/released.binpb
+	.tools/buf build --output .tools/api.binpb && .tools/buf breaking .tools/api.binpb --against api/released.binpb
 	rm -rf .tools/generated && .tools/buf generate --output .tools/generated
 	cd .tools/generated && for file in $$(find . -type f); do cmp $$file ../../$$file || { echo "Run make generate."; exit 1; }; done
 

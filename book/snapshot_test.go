@@ -84,7 +84,7 @@ func TestSinceYieldsExactlyWhatWasReplaced(t *testing.T) {
 }
 
 func TestInstrumentNames(t *testing.T) {
-	for typed, want := range map[string]string{"btc/usd": "BTC-USD", " 1inch-usdc.e ": "1INCH-USDC.E", "币安人生-USDT": "币安人生-USDT"} {
+	for want, typed := range map[string]string{"BTC-USD": "btc/usd", "1INCH-USDC.E": " 1inch-usdc.e ", "币安人生-USDT": "币安人生-USDT"} {
 		got, err := book.ParseInstrument(typed)
 		require.NoError(t, err)
 		assert.Equal(t, want, got)

@@ -4,11 +4,13 @@ import (
 	"testing"
 
 	"github.com/aggregator/aggregator/internal/bench"
+	"github.com/aggregator/aggregator/internal/heap"
 	"github.com/aggregator/aggregator/internal/recorded"
 )
 
 // BenchmarkIngest times frames from their bytes to the published snapshot, against the yardstick.
 func BenchmarkIngest(b *testing.B) {
+	heap.Pace() // as in the service, and for both sides
 	b.Run("coinbase_snapshot", func(b *testing.B) {
 		source := load(b, "coinbase")
 		s := source.ofSnapshots()

@@ -84,7 +84,8 @@ func (t *top) refresh(side book.Cursor, p places) bool {
 	for levels[same] == t.levels[same] {
 		same++
 	}
-	text, ends := append(t.spare[:0], t.text[:t.ends[same]]...), t.ends
+	text, ends := t.spare[:0], t.ends
+	text = append(text, t.text[:ends[same]]...)
 	for i, from := same, same; i < summedLevels; i++ {
 		// Both lists are in one order, so the search never goes back.
 		if at := slices.Index(t.levels[from:], levels[i]); at >= 0 {

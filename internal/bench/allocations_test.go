@@ -1,0 +1,29 @@
+package bench_test
+
+import (
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// A protocol allocates nothing for an update. What is left is the copied paths of the book, and the
+// snapshot that publishes it.
+func TestAnUpdateAllocatesOnlyWhatItPublishes(t *testing.T) {
+	// The deeper the simulated book, the longer its paths. One more for each update would show.
+	for kind, most := range map[string]float64{"kraken": 9.2, "bybit": 13, "okx": 13, "binance": 13, "bitstamp": 16.2, "coinbase": 17} {
+		whole := simulated(t, kind).ofUpdates(t)
+		idle := whole
+		idle.timed = nil
+		each := float64(allocations(t, whole)-allocations(t, idle)) / float64(len(whole.timed))
+		assert.LessOrEqual(t, each, most, kind)
+	}
+}
+
+func allocations(t *testing.T, s script) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	s.play(t, nil)
+	runtime.ReadMemStats(&after)
+	return after.Mallocs - before.Mallocs
+}
