@@ -16,6 +16,7 @@ import (
 
 	"github.com/aggregator/aggregator/book"
 	"github.com/aggregator/aggregator/internal/bench"
+	"github.com/aggregator/aggregator/internal/heap"
 	"github.com/aggregator/aggregator/transport"
 )
 
@@ -27,6 +28,7 @@ func BenchmarkPeers(b *testing.B) {
 	if *peersFolder == "" {
 		b.Skip("run make bench-peers")
 	}
+	heap.Pace()
 	b.Run("coinbase_snapshot", func(b *testing.B) {
 		source := load(b, "coinbase")
 		s := source.ofSnapshots()

@@ -24,9 +24,12 @@ func (w *world) audit(n *node) {
 	var auditing sync.WaitGroup
 	checked := 0
 	auditing.Go(func() {
-		for ctx := w.t.Context(); ctx.Err() == nil; time.Sleep(25 * time.Millisecond) {
+		for last := false; !last; time.Sleep(25 * time.Millisecond) {
+			last = w.t.Context().Err() != nil // The test may end between two rounds, just as the node first serves.
 			asked := time.Now()
+			ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 			response, _ := n.GetPrice(ctx, &aggregatorv1.GetPriceRequest{Instrument: btc}) // No price is no wrong price.
+			cancel()
 			for _, top := range response.GetVenues() {
 				checked++
 				if !assert.Less(w.t, top.Source.Age.AsDuration(), maxAge) ||
