@@ -104,7 +104,7 @@ func (h *half) apply(changes []Level) {
 	if len(changes) == 0 {
 		return
 	}
-	root, grown := h.root.applyAll(changes)
+	root, grown := h.root.apply(changes)
 	if h.root, h.size = root, h.size+grown; h.size > MaxLevels {
 		h.cut(MaxLevels)
 	}
@@ -144,7 +144,7 @@ func (h *half) cut(depth int) {
 		h.root, _ = h.root.dropLast(h.size - depth)
 		h.size = depth
 	}
-	h.edge = h.root.lastPrice()
+	h.edge = h.root.last().Price
 }
 
 // Len returns the number of levels on a side.

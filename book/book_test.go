@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,6 +41,8 @@ func (m *model) apply(changes [][2]int) []book.Level {
 	}
 	return levels
 }
+
+func (m *model) clone() *model { return &model{m.side, maps.Clone(m.levels), m.edge} }
 
 func (m *model) prices() []int {
 	prices := slices.Sorted(maps.Keys(m.levels))
@@ -83,8 +86,12 @@ func TestBookAgreesWithAMapAndNeverChanges(t *testing.T) {
 		bids, asks := &model{side: book.Bids, levels: map[int]int{}}, &model{side: book.Asks, levels: map[int]int{}}
 		var b book.Book
 		var history []book.Book
-		var wants [][2][]book.Level
-		for range rapid.IntRange(1, 12).Draw(t, "steps") {
+		var models [][2]*model
+		for step := range rapid.IntRange(1, 24).Draw(t, "steps") {
+			if step > 0 && random.IntN(5) == 0 { // Edit an old book, whose pages later ones have written to.
+				old := random.IntN(step)
+				b, bids, asks = history[old], models[old][book.Bids].clone(), models[old][book.Asks].clone()
+			}
 			switch depth := 1 + random.IntN(span); random.IntN(8) {
 			case 0:
 				b = b.Cut(depth)
@@ -106,11 +113,11 @@ func TestBookAgreesWithAMapAndNeverChanges(t *testing.T) {
 				require.Equal(t, units(m.edge), edge)
 				require.Equal(t, m.edge != 0, limited)
 			}
-			history, wants = append(history, b), append(wants, [2][]book.Level{bids.want(), asks.want()})
+			history, models = append(history, b), append(models, [2]*model{bids.clone(), asks.clone()})
 		}
 		for i, b := range history {
-			for side, want := range wants[i] {
-				side := book.Side(side)
+			for _, m := range models[i] {
+				side, want := m.side, m.want()
 				require.True(t, slices.Equal(want, slices.Collect(b.Levels(side))), "step %d, side %d", i, side)
 				require.Equal(t, len(want), b.Len(side))
 				if best, ok := b.Best(side); assert.Equal(t, len(want) > 0, ok) && ok {
@@ -160,9 +167,30 @@ func TestASideIsCappedAndItsEdgeMovesIn(t *testing.T) {
 
 func TestAChangeCopiesOnePath(t *testing.T) {
 	b, change := deep(50_000), make([]book.Level, 1)
-	allocations := testing.AllocsPerRun(100, func() {
+	allocations := testing.AllocsPerRun(1000, func() {
 		change[0] = level(7, 2)
-		b.Apply(nil, change)
+		b = b.Apply(nil, change)
 	})
-	assert.LessOrEqual(t, allocations, 7.0, "the book, a leaf, one for each of four branches, and at most one split")
+	assert.LessOrEqual(t, allocations, 6.0, "the book, a leaf, and one for each of four branches")
+}
+
+func TestGoroutinesMayEditOneBook(t *testing.T) {
+	const levels = 50
+	for range 100 {
+		shared := deep(levels)
+		var editors sync.WaitGroup
+		for quantity := 2; quantity < 6; quantity++ {
+			editors.Go(func() {
+				own := shared
+				for price := range levels {
+					own = own.Apply(nil, []book.Level{level(price+1, quantity)})
+				}
+				for got := range own.Levels(book.Asks) {
+					assert.Equal(t, units(quantity), got.Quantity)
+				}
+			})
+		}
+		editors.Wait()
+		require.True(t, shared.Equal(deep(levels)))
+	}
 }

@@ -4,8 +4,8 @@ package book
 // It allocates nothing, and a copy walks on by itself.
 type Cursor struct {
 	root node
-	leaf []Level
-	next int
+	leaf *leaf // nil at the end
+	next uint8
 	side Side
 }
 
@@ -17,18 +17,12 @@ func (b Book) Cursor(side Side) Cursor {
 
 // Next returns the next level, or false when there are no more.
 func (c *Cursor) Next() (Level, bool) {
-	if c.next == len(c.leaf) && !c.nextLeaf() {
+	if c.leaf == nil {
 		return Level{}, false
 	}
-	level := c.leaf[c.next]
-	c.next++
-	level.Price = c.side.rank(level.Price)
-	return level, true
-}
-
-func (c *Cursor) nextLeaf() bool {
-	if c.leaf != nil {
-		c.leaf, c.next = c.root.leafAfter(c.leaf[0].Price), 0
+	level := c.leaf.at(int(c.next))
+	if c.next++; c.next == c.leaf.count {
+		c.leaf, c.next = c.root.leafAfter(level.Price), 0
 	}
-	return c.leaf != nil
+	return Level{c.side.rank(level.Price), level.Quantity}, true
 }

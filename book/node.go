@@ -1,83 +1,97 @@
 package book
 
-import "unsafe"
+import "slices"
 
-// widest is the most levels in a leaf, and the most kids in a branch. Wider nodes copy more for each
-// change; narrower ones allocate more often.
-const widest = 12
-
-// node is a persistent B+tree of levels, in ascending order of Price: a leaf's levels, or a
-// branch's kids, none of which is empty. The zero node is an empty leaf.
+// node is a persistent B+tree of levels, in ascending order of Price: a leaf, a branch, or neither
+// when it is empty.
 //
-// It is a slice of either sort in a third of the room that the two would take. Copying branches is
-// most of what an update costs, and each is then one small allocation. Only this file knows.
+// An edit copies the paths to the leaves that it touches. Thin nodes are dropped when they empty,
+// never merged: a thin leaf moves to a small page, so it wastes little.
 type node struct {
-	items  unsafe.Pointer // to the first Level at height 0, and else to the first node
-	count  uint32
-	height uint32
+	leaf   *leaf
+	branch *branch
 }
 
-func leaf(levels []Level) node {
-	if len(levels) == 0 {
+func (n node) empty() bool { return n == node{} }
+
+// apply returns the tree with changes made, and by how many levels it grew.
+// The changes ascend strictly, and a zero quantity deletes.
+func (n node) apply(changes []Level) (_ node, grown int) {
+	if n.empty() {
+		levels := slices.DeleteFunc(changes, func(change Level) bool { return change.Quantity.IsZero() })
+		return rootOf(newLeaves(levels)), len(levels)
+	}
+	n, pieces := n.changed(changes, &grown)
+	if n.empty() {
+		n = rootOf(pieces)
+	}
+	for n.branch != nil && len(n.branch.floors) == 1 {
+		n = n.branch.kids[0]
+	}
+	return n, grown
+}
+
+func rootOf(nodes []node) node {
+	for len(nodes) > 1 {
+		nodes = newBranches(nodes)
+	}
+	if len(nodes) == 0 {
 		return node{}
 	}
-	return node{unsafe.Pointer(&levels[0]), uint32(len(levels)), 0}
+	return nodes[0]
 }
 
-func branch(kids []node) node {
-	if len(kids) == 0 {
-		return node{}
+// changed returns a copy with changes made. If the result does not take exactly one node, it
+// returns the empty node and the pieces, of which there may be none.
+func (n node) changed(changes []Level, grown *int) (_ node, pieces []node) {
+	if n.leaf != nil {
+		n, pieces = n.leaf.changed(changes, grown)
+	} else {
+		n, pieces = n.branch.changed(changes, grown)
 	}
-	return node{unsafe.Pointer(&kids[0]), uint32(len(kids)), kids[0].height + 1}
+	if len(pieces) == 1 {
+		return pieces[0], nil
+	}
+	return n, pieces
 }
 
-// levels is for a leaf, and kids for a branch.
-func (n node) levels() []Level { return unsafe.Slice((*Level)(n.items), n.count) }
-func (n node) kids() []node    { return unsafe.Slice((*node)(n.items), n.count) }
-
-// first returns the least level below a node that is not empty.
-func (n node) first() *Level {
-	items := n.items
-	for range n.height {
-		items = (*node)(items).items
+// dropLast returns n without its last count levels, and how many more are still to drop.
+func (n node) dropLast(count int) (node, int) {
+	if n.leaf != nil {
+		return n.leaf.dropLast(count)
 	}
-	return (*Level)(items)
+	return n.branch.dropLast(count)
 }
 
-func (n node) firstLeaf() []Level {
-	for n.height > 0 {
-		n = n.kids()[0]
+func (n node) firstLeaf() *leaf {
+	for n.branch != nil {
+		n = n.branch.kids[0]
 	}
-	return n.levels()
+	return n.leaf
 }
 
-func (n node) lastPrice() Number {
-	for n.height > 0 {
-		n = n.kids()[n.count-1]
+// first and last are for a node that is not empty.
+func (n node) first() *Level { return n.firstLeaf().at(0) }
+
+func (n node) last() *Level {
+	for n.branch != nil {
+		n = n.branch.kids[len(n.branch.floors)-1]
 	}
-	return n.levels()[n.count-1].Price
+	return n.leaf.at(int(n.leaf.count) - 1)
 }
 
 // leafAfter returns the leaf that follows the one holding price, or nil.
-func (n node) leafAfter(price Number) []Level {
+func (n node) leafAfter(price Number) *leaf {
 	var next node // the nearest subtree to the right of the way down
-	for n.height > 0 {
-		kids := n.kids()
-		i := kidFor(kids, price)
-		if n = kids[i]; i+1 < len(kids) {
-			next = kids[i+1]
+	for b := n.branch; b != nil; b = n.branch {
+		i := b.kidFor(price)
+		if n = b.kids[i]; i+1 < len(b.floors) {
+			next = b.kids[i+1]
 		}
 	}
 	return next.firstLeaf()
 }
 
-// kidFor returns the kid whose range holds price. It halves by arithmetic, since the processor
-// cannot guess which way a price will go.
-func kidFor(kids []node, price Number) (i int) {
-	for left := len(kids); left > 1; {
-		half := left / 2
-		i += half & (price.below(kids[i+half].first().Price) - 1)
-		left -= half
-	}
-	return i
-}
+// share returns the size of the next piece, when count items go into the fewest and most equal
+// pieces of at most widest.
+func share(count, widest int) int { return count / ((count + widest - 1) / widest) }
