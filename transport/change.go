@@ -30,9 +30,9 @@ var errTooManyLevels = fmt.Errorf("more than %d levels a side in one message", m
 
 // Add parses a level. Digits beyond the 18th place round against the taker.
 func (c *Change) Add(side book.Side, price, quantity []byte) {
-	levels, rounding := &c.Bids, book.Down
+	rounding := book.Down
 	if side == book.Asks {
-		levels, rounding = &c.Asks, book.Up
+		rounding = book.Up
 	}
 	p, badPrice := book.Parse(price, rounding)
 	q, badQuantity := book.Parse(quantity, book.Down)
@@ -41,14 +41,26 @@ func (c *Change) Add(side book.Side, price, quantity []byte) {
 		c.Fail(fmt.Errorf("price %w", badPrice))
 	case badQuantity != nil:
 		c.Fail(fmt.Errorf("quantity %w", badQuantity))
+	default:
+		c.AddLevel(side, book.Level{Price: p, Quantity: q})
+	}
+}
+
+// AddLevel is Add for numbers that the protocol has read by itself.
+func (c *Change) AddLevel(side book.Side, level book.Level) {
+	levels := &c.Bids
+	if side == book.Asks {
+		levels = &c.Asks
+	}
+	switch {
 	case len(*levels) == maxChangeLevels:
 		c.Fail(errTooManyLevels)
-	case !p.IsZero():
+	case !level.Price.IsZero():
 		if len(*levels) == cap(*levels) { // append alone would copy a large snapshot five times over
 			*levels = slices.Grow(*levels, len(*levels))
 		}
-		*levels = append(*levels, book.Level{Price: p, Quantity: q})
-	case side == book.Asks && !q.IsZero(): // a bid of nothing is merely useless
+		*levels = append(*levels, level)
+	case side == book.Asks && !level.Quantity.IsZero(): // a bid of nothing is merely useless
 		c.Fail(errors.New("an ask at the price 0"))
 	}
 }

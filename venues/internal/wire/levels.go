@@ -17,45 +17,59 @@ func (s *Scanner) Levels(change *transport.Change, side book.Side) {
 		change.Fail(ErrShape)
 		return
 	}
-	for range s.Array() {
-		if s.Peek() != '[' {
+	for more := s.enter('[', ']'); more; more = s.next(']') {
+		if s.tightLevels(change, side) {
+			s.skipMembers()
+		} else if s.Peek() == '[' {
+			price, quantity := s.pair()
+			change.Add(side, price, quantity)
+		} else {
 			change.Fail(ErrShape)
-			continue
+			s.skip(0)
 		}
-		price, quantity := s.Pair()
-		change.Add(side, price, quantity)
 	}
 }
 
-// Pair returns the Text of an array's first two members, and skips the rest.
-func (s *Scanner) Pair() (first, second []byte) {
-	first, second, read := s.tightPair()
-	if !read {
-		if !s.enter('[', ']') {
-			return nil, nil
-		}
-		if first = s.Text(); !s.next(']') {
-			return first, nil
-		}
-		second = s.Text()
+// pair returns the Text of an array's first two members, and skips the rest.
+func (s *Scanner) pair() (first, second []byte) {
+	if !s.enter('[', ']') {
+		return nil, nil
 	}
-	for s.next(']') {
-		s.skip(0)
+	if first = s.Text(); !s.next(']') {
+		return first, nil
 	}
+	second = s.Text()
+	s.skipMembers()
 	return first, second
 }
 
-// tightPair reads ["first","second" if that is how the array begins, with no space or escape.
-func (s *Scanner) tightPair() (first, second []byte, ok bool) {
-	data := s.data[s.pos:]
-	if len(data) < 2 || string(data[:2]) != `["` {
-		return nil, nil, false
+// skipMembers goes on from the end of a member to the end of its array.
+func (s *Scanner) skipMembers() {
+	for s.next(']') {
+		s.skip(0)
 	}
-	between := quoteOrEscape(data, 2)
-	end := quoteOrEscape(data, between+3)
-	if end >= len(data) || string(data[between:between+3]) != `","` || data[end] != '"' {
-		return nil, nil, false
+}
+
+// tightLevels reads levels for as long as they are ["price","quantity"], with short numbers and no
+// space. If there was one, it stands after the last quantity.
+func (s *Scanner) tightLevels(change *transport.Change, side book.Side) (some bool) {
+	for data := s.data[s.pos:]; hasPrefix(data, `["`); data = data[3:] {
+		price, length := shortNumber(data[2:])
+		if data = data[2+length:]; length == 0 || !hasPrefix(data, `","`) {
+			break
+		}
+		quantity, length := shortNumber(data[3:])
+		if data = data[3+length:]; length == 0 || data[0] != '"' {
+			break
+		}
+		change.AddLevel(side, book.Level{Price: price, Quantity: quantity})
+		if s.pos, some = len(s.data)-len(data)+1, true; !hasPrefix(data, `"],`) {
+			break
+		}
 	}
-	s.pos += end + 1
-	return data[2:between], data[between+3 : end], true
+	return some
+}
+
+func hasPrefix(data []byte, prefix string) bool {
+	return len(data) >= len(prefix) && string(data[:len(prefix)]) == prefix
 }

@@ -2,7 +2,6 @@
 package wire
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -49,8 +48,7 @@ func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\
 // A value that the loop's body does not read is skipped. The loop must run to its end.
 func (s *Scanner) Object() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for more := s.enter('{', '}'); more; more = s.next('}') {
-			key := s.key()
+		for key, more := s.key('{'); more; key, more = s.key(',') {
 			before := s.pos
 			if !yield(key) {
 				return
@@ -79,6 +77,12 @@ func (s *Scanner) Array() iter.Seq[int] {
 
 // Text returns a string's content, or any other value as it is written.
 func (s *Scanner) Text() []byte {
+	if data := s.data[s.pos:]; len(data) > 0 && data[0] == '"' {
+		if end := quoteOrEscape(data, 1); end < len(data) && data[end] == '"' {
+			s.pos += end + 1
+			return data[1:end]
+		}
+	}
 	switch s.Peek() {
 	case '"':
 		return s.quoted()
@@ -91,6 +95,10 @@ func (s *Scanner) Text() []byte {
 
 // Uint reads a whole number, bare or quoted.
 func (s *Scanner) Uint() (n uint64, ok bool) {
+	if n, length := shortUint(s.data[s.pos:]); length > 0 && endsBare[s.data[s.pos+int(length)]] {
+		s.pos += int(length)
+		return n, true
+	}
 	text := s.Text()
 	for _, c := range text {
 		if c-'0' > 9 {
@@ -150,8 +158,7 @@ func (s *Scanner) skip(depth int) {
 	case depth == maxNesting:
 		s.fail("less nesting")
 	case c == '{':
-		for more := s.enter('{', '}'); more; more = s.next('}') {
-			s.key()
+		for _, more := s.key('{'); more; _, more = s.key(',') {
 			s.skip(depth + 1)
 		}
 	default:
@@ -189,15 +196,18 @@ func (s *Scanner) next(closing byte) bool {
 	return false
 }
 
-func (s *Scanner) key() []byte {
-	if data := s.data; s.pos < len(data) && data[s.pos] == '"' {
-		start := s.pos + 1
-		if end := quoteOrEscape(data, start); end+2 < len(data) && string(data[end:end+2]) == `":` && data[end+2] > ' ' {
-			s.pos = end + 2
-			return data[start:end]
+// key reads the brace or comma that is due and the key after it, or else the end of the object.
+func (s *Scanner) key(due byte) (key []byte, more bool) {
+	if data := s.data[s.pos:]; len(data) > 2 && data[0] == due && data[1] == '"' {
+		if end := quoteOrEscape(data, 2); end+2 < len(data) && string(data[end:end+2]) == `":` && data[end+2] > ' ' {
+			s.pos += end + 2
+			return data[2:end], true
 		}
 	}
-	return s.spacedKey()
+	if due == '{' && s.enter('{', '}') || due == ',' && s.next('}') {
+		return s.spacedKey(), true
+	}
+	return nil, false
 }
 
 func (s *Scanner) spacedKey() []byte {
@@ -236,32 +246,8 @@ func (s *Scanner) bare() []byte {
 
 // quoted reads the string at pos.
 func (s *Scanner) quoted() []byte {
-	data, start := s.data, s.pos+1
-	end := quoteOrEscape(data, start)
-	if end < len(data) && data[end] == '"' {
-		s.pos = end + 1
-		return data[start:end]
-	}
-	return s.finishQuoted(start, end)
-}
-
-// quoteOrEscape looks for a quote or a backslash eight bytes at a time. It stops at the first, or
-// where fewer than eight bytes are left.
-func quoteOrEscape(data []byte, at int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; at+8 <= len(data); at += 8 {
-		word := binary.LittleEndian.Uint64(data[at:])
-		quotes, slashes := word^ones*'"', word^ones*'\\'
-		if found := ((quotes-ones)&^quotes | (slashes-ones)&^slashes) & highs; found != 0 {
-			return at + bits.TrailingZeros64(found)/8
-		}
-	}
-	return at
-}
-
-// finishQuoted reads on from end, in a string that has an escape or is near the end of the data.
-func (s *Scanner) finishQuoted(start, end int) []byte {
-	escaped := false
+	start, escaped := s.pos+1, false
+	end := quoteOrEscape(s.data, start)
 	for ; end < len(s.data) && s.data[end] != '"'; end++ {
 		if s.data[end] == '\\' {
 			escaped = true

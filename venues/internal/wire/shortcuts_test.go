@@ -1,45 +1,109 @@
 package wire
 
 import (
+	"fmt"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/transport"
 )
 
-// The quick ways to read a level must agree with the plain ones, which FuzzScanner holds to encoding/json.
+// The quick ways to read must agree with the plain ones, which FuzzScanner holds to encoding/json.
+
+// room keeps a value far enough from the end of the data to be read in words.
+var room = strings.Repeat(" ", 20)
+
 func FuzzShortcuts(f *testing.F) {
 	for _, seed := range []string{
-		`["65123.6","0.119625"]        `, `["1","2","0",[4]]`, `["1\u0032","3\"4"]        `, `["1", "2"]`, `[1,2]`, `["1"]`, `[]`, `["12345678","`,
-		`{"price":1.5,"qty":"2"}`, `{"qty":2,"price":1}`, `{"price":1,"qty":2,"price":3}`, `{"price":1}`, `{"price": 1,"qty":2 }`, `{"price":,"qty":2}`, `7`,
+		`[["65123.6","0.119625"],["1","0"]]`, `[["1","2","0",[4]],["3","4"]]`, `[["1\u0032","3\"4"]]`, `[["1", "2"]]`, `[[1,2]]`, `[["1"]]`,
+		`[[]]`, `[["12345678","`, `[["12345678.12345678","123456789"],["1.123456789","1."]]`, `[["0","1"],["1","2"],7]`, `[["1","2"],]`,
+		`{"price":1.5,"qty":"2"}`, `{"qty":2,"price":1}`, `{"price":1,"qty":2,"price":3}`, `{"price":1}`, `{"price": 1,"qty":2 }`,
+		`{"price":,"qty":2}`, `7`, `12345678`, `1234567890123456`, `12345678901234567`, `12.5`, `12:`, `1/`, "1\xb0",
 	} {
 		f.Add([]byte(seed))
+		f.Add([]byte(seed + room))
 	}
-	keys := NewRecord("price", "qty")
 	f.Fuzz(func(t *testing.T, text []byte) {
-		var got, want [2][]byte
-		quick, plain := Scan(text), Scan(text)
-		switch plain.Peek() {
-		case '[':
-			got[0], got[1] = quick.Pair()
-			for i := range plain.Array() {
-				if i < len(want) {
-					want[i] = plain.Text()
-				}
-			}
-		case '{':
-			quick.Record(keys, got[:])
-			for key := range plain.Object() {
-				if i, known := map[string]int{"price": 0, "qty": 1}[string(key)]; known {
-					want[i] = plain.Text()
-				}
-			}
-		default:
-			quick.Record(keys, got[:])
-			plain.Raw()
-		}
-		err := plain.Finish()
-		if require.Equal(t, err, quick.Finish()); err == nil {
-			require.Equal(t, want, got)
-		}
+		checkLevels(t, text)
+		checkRecord(t, text)
+		checkUint(t, text)
 	})
+}
+
+func TestNumbersOfEveryLengthReadTheSameInWords(t *testing.T) {
+	number := rapid.StringMatching(`[0-9]{0,10}(\.[0-9]{0,10})?`)
+	rapid.Check(t, func(t *rapid.T) {
+		var levels []string
+		for range 20 {
+			levels = append(levels, fmt.Sprintf(`["%s","%s"]`, number.Draw(t, "price"), number.Draw(t, "quantity")))
+			checkUint(t, []byte(rapid.StringMatching(`[0-9]{1,21}`).Draw(t, "count")+room))
+		}
+		checkLevels(t, []byte("["+strings.Join(levels, ",")+"]"+room))
+	})
+}
+
+func checkLevels(t require.TestingT, text []byte) {
+	quick, plain := Scan(text), Scan(text)
+	if plain.Peek() != '[' {
+		return
+	}
+	var got, want transport.Change
+	quick.Levels(&got, book.Asks)
+	for range plain.Array() {
+		if plain.Peek() != '[' {
+			want.Fail(ErrShape)
+			continue
+		}
+		var pair [2][]byte
+		for i := range plain.Array() {
+			if i < len(pair) {
+				pair[i] = plain.Text()
+			}
+		}
+		want.Add(book.Asks, pair[0], pair[1])
+	}
+	if finishAlike(t, &quick, &plain) {
+		require.Equal(t, want, got)
+	}
+}
+
+func checkRecord(t require.TestingT, text []byte) {
+	var got, want [2][]byte
+	quick, plain := Scan(text), Scan(text)
+	quick.Record(NewRecord("price", "qty"), got[:])
+	if plain.Peek() != '{' {
+		plain.Raw()
+	} else {
+		for key := range plain.Object() {
+			if i, known := map[string]int{"price": 0, "qty": 1}[string(key)]; known {
+				want[i] = plain.Text()
+			}
+		}
+	}
+	if finishAlike(t, &quick, &plain) {
+		require.Equal(t, want, got)
+	}
+}
+
+func checkUint(t require.TestingT, text []byte) {
+	quick, plain := Scan(text), Scan(text)
+	got, ok := quick.Uint()
+	digits := string(plain.Text())
+	want, err := strconv.ParseUint(digits, 10, 64)
+	if require.Equal(t, err == nil && len(digits) < 20, ok); ok {
+		require.Equal(t, want, got)
+	}
+	finishAlike(t, &quick, &plain)
+}
+
+// finishAlike requires the same verdict of both scanners, and reports whether it is good.
+func finishAlike(t require.TestingT, quick, plain *Scanner) bool {
+	err := plain.Finish()
+	require.Equal(t, err, quick.Finish())
+	return err == nil
 }

@@ -1,0 +1,72 @@
+package wire
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/aggregator/aggregator/book"
+)
+
+// These functions read text eight bytes at a time, as a word whose lowest byte is the first. So the
+// length of a string or a number is worked out, and not guessed by the processor.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+// quoteOrEscape stops at the first quote or backslash, or where fewer than eight bytes are left.
+func quoteOrEscape(data []byte, at int) int {
+	for ; at+8 <= len(data); at += 8 {
+		word := binary.LittleEndian.Uint64(data[at:])
+		quotes, slashes := word^ones*'"', word^ones*'\\'
+		if found := ((quotes-ones)&^quotes | (slashes-ones)&^slashes) & highs; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	return at
+}
+
+// leadingDigits returns the next eight bytes less '0', and how many digits they begin with.
+func leadingDigits(data []byte) (digits uint64, count uint) {
+	digits = binary.LittleEndian.Uint64(data) ^ ones*'0'
+	return digits, uint(bits.TrailingZeros64((digits+ones*(0x80-10)|digits)&highs)) / 8
+}
+
+// value joins eight digits: in twos, then in fours, then all.
+func value(digits uint64) uint64 {
+	digits = (digits*10 + digits>>8) & 0x00ff00ff00ff00ff
+	digits = (digits*100 + digits>>16) & 0x0000ffff0000ffff
+	return (digits*10000 + digits>>32) & 0xffffffff
+}
+
+// shortNumber reads a decimal as far as eight digits before the point and eight after it, and returns
+// its length, at which data has another byte. That is zero if there is none, or too few bytes are left.
+func shortNumber(data []byte) (book.Number, uint) {
+	if len(data) <= 8+1+8 {
+		return book.Number{}, 0
+	}
+	digits, length := leadingDigits(data)
+	if length == 0 {
+		return book.Number{}, 0
+	}
+	units := value(digits<<(64-8*length)) * 1e8
+	if data[length] == '.' {
+		digits, places := leadingDigits(data[length+1:])
+		units, length = units+value(digits&(1<<(8*places)-1)), length+1+places
+	}
+	n, _ := book.FromUnits(bits.Mul64(units, 1e10)) // far inside the range
+	return n, length
+}
+
+var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
+// shortUint is shortNumber for a whole number of up to sixteen digits.
+func shortUint(data []byte) (uint64, uint) {
+	if len(data) <= 8+8 {
+		return 0, 0
+	}
+	digits, length := leadingDigits(data)
+	n := value(digits << (64 - 8*length))
+	if length < 8 {
+		return n, length
+	}
+	digits, length = leadingDigits(data[8:])
+	return n*powersOfTen[length] + value(digits<<(64-8*length)), 8 + length
+}
