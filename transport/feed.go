@@ -131,7 +131,7 @@ func (w *writer) run(ctx context.Context) error {
 	ctx, helpers := w.newCrew(ctx)
 	defer helpers.dismiss()
 
-	helpers.start(func() { w.keepSweeping(ctx) })
+	w.startSweeping(ctx, helpers)
 	for range fetchers {
 		helpers.start(func() { w.keepFetching(ctx, client) })
 	}

@@ -47,7 +47,7 @@ func Replay(venue Venue, instruments []Instrument, traffic iter.Seq2[Traffic, er
 			w.replaying = true
 			ctx, helpers := w.newCrew(ctx)
 			defer helpers.dismiss()
-			helpers.start(func() { w.keepSweeping(ctx) })
+			w.startSweeping(ctx, helpers)
 
 			p := &player{w: w, conns: map[int]*Conn{}}
 			defer w.do(p.abandon)
@@ -105,7 +105,7 @@ func (p *player) play(ctx context.Context, traffic iter.Seq2[Traffic, error], sp
 		}
 		p.w.do(func() {
 			p.w.clock = t.At
-			p.step(t)
+			p.step(&t)
 			p.w.publish()
 		})
 	}
@@ -113,7 +113,7 @@ func (p *player) play(ctx context.Context, traffic iter.Seq2[Traffic, error], sp
 	return ctx.Err()
 }
 
-func (p *player) step(t Traffic) {
+func (p *player) step(t *Traffic) {
 	w := p.w
 	if t.Type == TrafficReply {
 		p.ask() // and deliver only once this reply has replaced any older one
@@ -142,7 +142,7 @@ func (p *player) step(t Traffic) {
 }
 
 // conn returns the connection that a line belongs to. Any of the books may turn up on it.
-func (p *player) conn(t Traffic) *Conn {
+func (p *player) conn(t *Traffic) *Conn {
 	w := p.w
 	if c := p.conns[t.Conn]; c != nil && c.err == nil {
 		return c

@@ -21,16 +21,19 @@ const (
 
 var errNoSnapshot = fmt.Errorf("no book came within %v of asking for it", syncTimeout)
 
-// keepSweeping is the venue's only timer: all deadlines are noticed here.
-func (w *writer) keepSweeping(ctx context.Context) {
-	for ticks := time.Tick(sweepEvery); ; {
-		w.do(w.sweep)
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
+// startSweeping starts the venue's only timer: all deadlines are noticed here.
+func (w *writer) startSweeping(ctx context.Context, helpers *crew) {
+	w.do(w.sweep) // which publishes that every book is starting
+	helpers.start(func() {
+		for ticks := time.Tick(sweepEvery); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+				w.do(w.sweep)
+			}
 		}
-	}
+	})
 }
 
 func (w *writer) sweep() {
