@@ -53,23 +53,21 @@ func Unavailable(reason Reason, detail string) Snapshot {
 	return Snapshot{layout: &layout{otherwise: Withheld(reason, detail)}}
 }
 
-// With returns s with a new market for the instrument at index i of those given to NewSnapshot.
-func (s Snapshot) With(i int, market Market) Snapshot {
-	if old := s.markets.at(i); old != nil && old.sameBooks(&market) {
-		market.Revision = old.Revision
+// Set gives a copy of market to the instrument at index i of those given to NewSnapshot.
+// Like an assignment, it changes s and no copy of s.
+func (s *Snapshot) Set(i int, market *Market) {
+	stored := new(*market)
+	if old := s.markets.at(i); old != nil && old.sameBooks(market) {
+		stored.Revision = old.Revision
 	} else {
-		market.Revision = revisions.Add(1)
+		stored.Revision = revisions.Add(1)
 	}
-	s.markets = s.markets.with(i, &market)
-	return s
+	s.markets.set(i, stored)
 }
 
-// Hearing returns s with the time at which a connection was last heard. That confirms all the
-// connection's books at once, each for as long as its Quiet allows.
-func (s Snapshot) Hearing(connection int, at time.Time) Snapshot {
-	s.heard = s.heard.with(connection, at)
-	return s
-}
+// Hear notes the time at which a connection was last heard. That confirms all the connection's books
+// at once, each for as long as its Quiet allows. Like Set, it changes no copy of s.
+func (s *Snapshot) Hear(connection int, at time.Time) { s.heard.set(connection, at) }
 
 // Market returns what the venue has for an instrument at the time now.
 // Books that have expired by then are withheld as Stale, whether or not the feed has noticed.

@@ -18,10 +18,15 @@ var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func second(n int) time.Time { return epoch.Add(time.Duration(n) * time.Second) }
 
+func with(s book.Snapshot, first book.Market) book.Snapshot {
+	s.Set(0, &first)
+	return s
+}
+
 func TestABookExpiresByItsConnectionAndItsOwnQuiet(t *testing.T) {
 	market := book.Serving(deep(1))
 	market.Heard, market.Quiet, market.Connection = epoch, 90*time.Second, 2
-	base := book.NewSnapshot([]string{"A-B"}, 10*time.Second).With(0, market)
+	base := with(book.NewSnapshot([]string{"A-B"}, 10*time.Second), market)
 	for name, c := range map[string]struct{ connection, heard, now, age int }{
 		"its own message confirms it":       {2, 0, 9, 9},
 		"nothing confirms it":               {2, 0, 10, -1},
@@ -30,7 +35,9 @@ func TestABookExpiresByItsConnectionAndItsOwnQuiet(t *testing.T) {
 		"the connection counts up to quiet": {2, 99, 99, 9},
 		"and no longer":                     {2, 100, 100, -1},
 	} {
-		got := base.Hearing(c.connection, second(c.heard)).Market("A-B", second(c.now))
+		snapshot := base
+		snapshot.Hear(c.connection, second(c.heard))
+		got := snapshot.Market("A-B", second(c.now))
 		if c.age < 0 {
 			assert.Equal(t, book.Stale, got.Reason, name)
 			assert.Empty(t, slices.Collect(got.Books()), name)
@@ -52,12 +59,12 @@ func TestASnapshotAlwaysSaysWhy(t *testing.T) {
 func TestRevisionRisesOnlyWithTheBooksAndAcrossFeeds(t *testing.T) {
 	revision := func(s book.Snapshot) uint64 { return s.Market("A-B", epoch).Revision }
 	market := book.Serving(deep(1))
-	first := book.NewSnapshot([]string{"A-B"}, 0).With(0, market)
+	first := with(book.NewSnapshot([]string{"A-B"}, 0), market)
 	market.Heard = epoch
-	assert.Equal(t, revision(first), revision(first.With(0, market)))
-	changed := first.With(0, book.Serving(deep(2)))
+	assert.Equal(t, revision(first), revision(with(first, market)))
+	changed := with(first, book.Serving(deep(2)))
 	assert.Greater(t, revision(changed), revision(first))
-	assert.Greater(t, revision(book.NewSnapshot([]string{"A-B"}, 0).With(0, market)), revision(changed))
+	assert.Greater(t, revision(with(book.NewSnapshot([]string{"A-B"}, 0), market)), revision(changed))
 }
 
 func TestSinceYieldsExactlyWhatWasReplaced(t *testing.T) {
@@ -69,11 +76,12 @@ func TestSinceYieldsExactlyWhatWasReplaced(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		old := book.NewSnapshot(names, 0)
 		for _, i := range indexes.Draw(t, "before") {
-			old = old.With(i, book.Withheld(book.Halted, ""))
+			old.Set(i, new(book.Withheld(book.Halted, "")))
 		}
 		next, want := old, map[string]bool{}
 		for _, i := range indexes.Draw(t, "after") {
-			next, want[names[i]] = next.With(i, book.Withheld(book.Lagging, names[i])), true
+			next.Set(i, new(book.Withheld(book.Lagging, names[i])))
+			want[names[i]] = true
 		}
 		require.ElementsMatch(t, slices.Collect(maps.Keys(want)), slices.Collect(next.Since(old)))
 		for name := range want {

@@ -19,15 +19,15 @@ func (t table[T]) at(i int) (item T) {
 	return t.item
 }
 
-func (t table[T]) with(i int, item T) table[T] {
-	if i == 0 {
-		t.item = item
-		return t
+func (t *table[T]) set(i int, item T) {
+	for ; i > 0; i = (i - 1) / tableWidth {
+		rest := new([tableWidth]table[T])
+		if t.rest != nil {
+			*rest = *t.rest
+		}
+		t.rest, t = rest, &rest[(i-1)%tableWidth]
 	}
-	rest := t.parts()
-	rest[(i-1)%tableWidth] = rest[(i-1)%tableWidth].with((i-1)/tableWidth, item)
-	t.rest = &rest
-	return t
+	t.item = item
 }
 
 func (t table[T]) parts() (parts [tableWidth]table[T]) {

@@ -17,7 +17,9 @@ func Example() {
 		p, _ := book.Parse([]byte(price), book.Exact)
 		q, _ := book.Parse([]byte(quantity), book.Exact)
 		asks := book.Book{}.Apply(nil, []book.Level{{Price: p, Quantity: q}})
-		return book.NewSnapshot([]string{"BTC-USD"}, 0).With(0, book.Serving(asks))
+		snapshot := book.NewSnapshot([]string{"BTC-USD"}, 0)
+		snapshot.Set(0, new(book.Serving(asks)))
+		return snapshot
 	}
 	fee, err := pricing.NewFee(decimal.NewFromInt(40))
 	if err != nil {

@@ -49,7 +49,9 @@ func maker(name, minBase, minQuote, bids, asks string) book.Book {
 }
 
 func snapshotOf(market book.Market) book.Snapshot {
-	return book.NewSnapshot([]string{instrument}, 10*time.Second).With(0, market)
+	snapshot := book.NewSnapshot([]string{instrument}, 10*time.Second)
+	snapshot.Set(0, &market)
+	return snapshot
 }
 
 func venue(label, feeBps string, books ...book.Book) pricing.Venue {

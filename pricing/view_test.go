@@ -74,9 +74,10 @@ func TestFreshness(t *testing.T) {
 	market := book.Serving(bookOf("1@1", "1@2"))
 	market.Heard, market.Quiet = now.Add(-5*time.Second), time.Minute
 	venues := []pricing.Venue{
-		{Label: "b", Snapshot: snapshotOf(market).Hearing(0, now.Add(-2*time.Second))},
+		{Label: "b", Snapshot: snapshotOf(market)},
 		{Label: "c", Snapshot: book.Unavailable(book.Disconnected, "reset")},
 	}
+	venues[0].Snapshot.Hear(0, now.Add(-2*time.Second))
 	served, stale := []string{"c disconnected"}, []string{"b stale", "c disconnected"}
 	tests := []struct {
 		name      string

@@ -154,7 +154,8 @@ func (c *Conn) hear() bool {
 	}
 	w := c.w
 	c.heard = w.now
-	w.snapshot, w.unpublished = w.snapshot.Hearing(c.index, w.now), true
+	w.snapshot.Hear(c.index, w.now)
+	w.unpublished = true
 	return true
 }
 

@@ -176,7 +176,8 @@ func (w *writer) publish() {
 			moved = append(moved, s)
 		}
 		for _, i := range s.instruments {
-			w.snapshot, w.reasons[i] = w.snapshot.With(i, *market), market.Reason
+			w.snapshot.Set(i, market)
+			w.reasons[i] = market.Reason
 		}
 		s.dirty = false
 	}

@@ -59,7 +59,9 @@ func fixedDesk(t *testing.T) *answer.Desk {
 		market := book.Serving(book.Book{}.Apply(levels(bids), levels(asks)))
 		market.Heard = time.Now().Add(-time.Minute)
 		market.Changed = market.Heard
-		return book.NewSnapshot([]string{"BTC-USD"}, time.Hour).With(0, market)
+		snapshot := book.NewSnapshot([]string{"BTC-USD"}, time.Hour)
+		snapshot.Set(0, &market)
+		return snapshot
 	}
 	fee, err := pricing.NewFee(decimal.NewFromInt(100))
 	require.NoError(t, err)

@@ -169,7 +169,7 @@ func TestNothingFromAVenueStopsAnAnswerFromBeingSent(t *testing.T) {
 	garbled.VenueTime = time.Date(50_000, 1, 1, 0, 0, 0, 0, time.UTC)
 	desk := deskOf(carriers{"A-B": {
 		{Label: "x", Snapshot: book.Unavailable(book.Rejected, "\xc3\n"+strings.Repeat("€", 9999))},
-		{Label: "y", Snapshot: book.NewSnapshot([]string{"A-B"}, 0).With(0, garbled)},
+		{Label: "y", Snapshot: snapshotOf("A-B", 0, garbled)},
 		serving("z", "A-B", bookOf("1@1", "1@2")),
 	}})
 	_, err := protojson.Marshal(must(desk.GetBook(t.Context(), &aggregatorv1.GetBookRequest{Instrument: "A-B"})))

@@ -63,7 +63,13 @@ func serving(label, instrument string, books ...book.Book) pricing.Venue {
 	market := book.Serving(books...)
 	market.Heard, market.Position = time.Now().Add(-2*time.Second), 7
 	market.Changed, market.VenueTime = market.Heard, market.Heard.Add(-time.Second)
-	return pricing.Venue{Label: label, Snapshot: book.NewSnapshot([]string{instrument}, time.Hour).With(0, market)}
+	return pricing.Venue{Label: label, Snapshot: snapshotOf(instrument, time.Hour, market)}
+}
+
+func snapshotOf(instrument string, maxAge time.Duration, market book.Market) book.Snapshot {
+	snapshot := book.NewSnapshot([]string{instrument}, maxAge)
+	snapshot.Set(0, &market)
+	return snapshot
 }
 
 func market() carriers {

@@ -95,7 +95,7 @@ func serving(best uint64, instruments ...string) book.Snapshot {
 	market.Heard = time.Now()
 	snapshot := book.NewSnapshot(instruments, time.Hour)
 	for i := range instruments {
-		snapshot = snapshot.With(i, market)
+		snapshot.Set(i, &market)
 	}
 	return snapshot
 }

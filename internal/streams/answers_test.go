@@ -160,7 +160,11 @@ func TestExpiryAndConfirmationAreNoticedUnannounced(t *testing.T) {
 				time.Sleep(100 * time.Millisecond)
 				assert.Equal(t, []string{"1: withdrawn Unavailable [TOP DEPTH AVAILABILITY]"}, c.read())
 
-				m.edit(func() { m.venues[btc]["a"] = m.venues[btc]["a"].Hearing(0, time.Now()) })
+				m.edit(func() {
+					snapshot := m.venues[btc]["a"]
+					snapshot.Hear(0, time.Now())
+					m.venues[btc]["a"] = snapshot
+				})
 				time.Sleep(100 * time.Millisecond)
 				assert.Equal(t, test.confirmable, len(c.read()) == 1)
 			})

@@ -123,7 +123,8 @@ func (m *market) edit(change func()) {
 // store gives a venue a market that was heard of just now, and tells nobody.
 func (m *market) store(label, instrument string, market book.Market) {
 	market.Heard, market.Changed, market.Quiet = time.Now(), time.Now(), 10*maxAge
-	snapshot := book.NewSnapshot([]string{instrument}, maxAge).With(0, market)
+	snapshot := book.NewSnapshot([]string{instrument}, maxAge)
+	snapshot.Set(0, &market)
 	m.edit(func() {
 		if m.venues[instrument] == nil {
 			m.venues[instrument] = map[string]book.Snapshot{}

@@ -107,7 +107,7 @@ func (r *run) set(index int, reason book.Reason) {
 		market = book.Serving(book.Book{})
 		market.Heard = time.Now()
 	}
-	r.snapshot = r.snapshot.With(index, market)
+	r.snapshot.Set(index, &market)
 	r.pub.Publish(r.snapshot)
 	r.monitor.OnChange([]transport.Transition{{Instrument: r.names[index], Reason: reason, Detail: market.Detail}})
 	synctest.Wait()

@@ -58,10 +58,10 @@ func BenchmarkPulse(b *testing.B) {
 	market := book.Serving(ladder(100, 3))
 	market.Position, market.VenueTime, market.Changed, market.Heard, market.Quiet = 1<<36, l.Now, l.Now, l.Now, time.Minute
 	for i := range many {
-		l.Snapshot = l.Snapshot.With(i, market)
+		l.Snapshot.Set(i, &market)
 	}
 	l.changes().deliver()
-	l.Snapshot = l.Snapshot.Hearing(0, l.Now.Add(5*time.Second))
+	l.Snapshot.Hear(0, l.Now.Add(5*time.Second))
 	l.pass(6 * time.Second)
 	pulse := l.pulse().flight[0]
 	l.To.Send = func([]byte) error { return nil }

@@ -86,7 +86,7 @@ func (l *link) own(node string, epoch uint64, maxAge time.Duration) {
 func (l *link) serve(books ...book.Book) {
 	market := book.Serving(books...)
 	market.Heard, market.Changed, market.Quiet = l.Now, l.Now, time.Minute
-	l.Snapshot = l.Snapshot.With(0, market)
+	l.Snapshot.Set(0, &market)
 }
 
 func (l *link) pass(d time.Duration) { l.Now = l.Now.Add(d) }

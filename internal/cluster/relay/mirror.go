@@ -193,7 +193,7 @@ func (m *Mirror) hear(update *wire.Update, now time.Time) {
 		m.relimit(limit, now)
 	}
 	// With the connection heard just now, a market's Quiet is exactly the time up to its confirmation.
-	m.snapshot = m.snapshot.Hearing(0, now)
+	m.snapshot.Hear(0, now)
 }
 
 // relimit starts a snapshot with another maximum age. No book outlives the limit that it came under.
@@ -242,7 +242,8 @@ func (m *Mirror) serve(i int, w *wire.Market, books []book.Book, now time.Time) 
 }
 
 func (m *Mirror) set(i int, market book.Market) {
-	m.snapshot, m.touched = m.snapshot.With(i, market), append(m.touched, i)
+	m.snapshot.Set(i, &market)
+	m.touched = append(m.touched, i)
 }
 
 // settle returns the touched markets whose reason is no longer the one that was reported.
@@ -251,7 +252,7 @@ func (m *Mirror) settle(now time.Time) (moved []transport.Transition) {
 		e, market := &m.entries[i], m.snapshot.Market(m.instruments[i], now)
 		if market.Reason == book.Stale && e.books != nil {
 			market.Detail = m.whyExpired()
-			m.snapshot = m.snapshot.With(i, market)
+			m.snapshot.Set(i, &market)
 		}
 		if market.Reason != e.reported {
 			e.reported = market.Reason

@@ -40,7 +40,7 @@ func TestAWithdrawalWaitsForNothing(t *testing.T) {
 	l := newLink(t)
 	l.serve(ladder(100, 3))
 	l.changes().deliver()
-	l.Snapshot = l.Snapshot.With(0, book.Withheld(book.OutOfSync, "a gap\x1b[2J\xff"+strings.Repeat("x", 1000)))
+	l.Snapshot.Set(0, new(book.Withheld(book.OutOfSync, "a gap\x1b[2J\xff"+strings.Repeat("x", 1000))))
 	l.changes().deliver()
 	assert.Equal(t, "a gap [2J\uFFFD"+strings.Repeat("x", 390), l.remote().Detail)
 	assert.Equal(t, []string{"BTC-USD live", "BTC-USD out_of_sync"}, l.moved)
@@ -79,7 +79,7 @@ func TestPulsesKeepAQuietBookOnlyWhileTheOwnerDoes(t *testing.T) {
 	revision := l.remote().Revision
 	for range 69 { // a minute of quiet, and then its maximum age
 		l.pass(time.Second)
-		l.Snapshot = l.Snapshot.Hearing(0, l.Now)
+		l.Snapshot.Hear(0, l.Now)
 		l.pulse().deliver()
 		l.sweep()
 	}
@@ -128,7 +128,7 @@ func TestABookThatExpiredOnTheWayIsNotServedUntilConfirmed(t *testing.T) {
 	l.changes().pass(maxAge)
 	l.deliver()
 	assert.Equal(t, "not confirmed by node a for 10s; its last message took 10s to arrive, or the clocks differ by that", l.remote().Detail)
-	l.Snapshot = l.Snapshot.Hearing(0, l.Now)
+	l.Snapshot.Hear(0, l.Now)
 	l.pulse().deliver()
 	assert.Equal(t, []string{"BTC-USD stale", "BTC-USD live"}, l.moved)
 }
@@ -195,7 +195,8 @@ func TestARevisionOfAnotherEpochConfirmsNothing(t *testing.T) {
 	l.serve(ladder(100, 3))
 	l.changes().deliver()
 	l.pass(time.Second)
-	l.Epoch, l.Snapshot = l.Epoch+1, l.Snapshot.Hearing(0, l.Now)
+	l.Epoch++
+	l.Snapshot.Hear(0, l.Now)
 	l.pulse().deliver()
 	assert.Equal(t, time.Second, l.remote().Age)
 	l.answer().deliver()
@@ -250,7 +251,7 @@ func TestABacklogSkipsToTheNewestBooksAndKeepsWithdrawals(t *testing.T) {
 	l := newLink(t)
 	for _, bid := range []int{100, 101, 0, 102, 103} {
 		if l.pass(interval); bid == 0 {
-			l.Snapshot = l.Snapshot.With(0, book.Withheld(book.Lagging, "late"))
+			l.Snapshot.Set(0, new(book.Withheld(book.Lagging, "late")))
 		} else {
 			l.serve(ladder(bid, 3))
 		}
@@ -274,8 +275,8 @@ func TestAMirrorNeverOutlivesItsOwnersWord(t *testing.T) {
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"change":   func(*rapid.T) { bid++; l.serve(ladder(bid, 2)) },
-			"confirm":  func(*rapid.T) { l.Snapshot = l.Snapshot.Hearing(0, l.Now) },
-			"withdraw": func(*rapid.T) { l.Snapshot = l.Snapshot.With(0, book.Withheld(book.OutOfSync, "")) },
+			"confirm":  func(*rapid.T) { l.Snapshot.Hear(0, l.Now) },
+			"withdraw": func(*rapid.T) { l.Snapshot.Set(0, new(book.Withheld(book.OutOfSync, ""))) },
 			"fail over": func(t *rapid.T) {
 				l.own("b", l.Epoch+1, rapid.SampledFrom([]time.Duration{2 * time.Second, maxAge}).Draw(t, "max age"))
 			},
