@@ -72,7 +72,7 @@ func (l *leaf) relisted(changes []Level, slot int) *leaf {
 	slots, order := l.page.slots, l.order[:l.count]
 	done, count := 0, 0
 	for _, change := range changes {
-		at := position(slots, order, change.Price)
+		at := done + position(slots, order[done:], change.Price)
 		count += copy(next.order[count:], order[done:at])
 		if done = at; at < len(order) && slots[order[at]].Price == change.Price {
 			done++
@@ -86,12 +86,12 @@ func (l *leaf) relisted(changes []Level, slot int) *leaf {
 	return next
 }
 
-// position returns how many of the levels in order are below price. It counts whole strides and then
+// position returns how many of the levels in order are below price. It skips whole strides and counts
 // the rest, so that no comparison waits for the one before it, as each does in a binary search.
 func position(slots []Level, order []uint8, price Number) (below int) {
 	const stride = 8
-	for i := stride - 1; i < len(order); i += stride {
-		below += stride * slots[order[i]].Price.below(price)
+	for below+stride <= len(order) && slots[order[below+stride-1]].Price.Less(price) {
+		below += stride
 	}
 	for _, slot := range order[below:min(below+stride-1, len(order))] {
 		below += slots[slot].Price.below(price)

@@ -71,7 +71,7 @@ type player struct {
 	conns   map[int]*Conn // by recorded number
 	held    []heldReply   // until the protocol asks for them
 	closing []int
-	asked   time.Time
+	nextAsk time.Time
 }
 
 func (p *player) play(ctx context.Context, traffic iter.Seq2[Traffic, error], speed float64) error {
@@ -117,7 +117,7 @@ func (p *player) step(t *Traffic) {
 	w := p.w
 	if t.Type == TrafficReply {
 		p.ask() // and deliver only once this reply has replaced any older one
-	} else if t.Type != TrafficFrame || w.clock.Sub(p.asked) >= sweepEvery {
+	} else if t.Type != TrafficFrame || !w.clock.Before(p.nextAsk) {
 		p.catchUp()
 	}
 	switch t.Type {
@@ -180,7 +180,7 @@ func (p *player) catchUp() {
 
 func (p *player) ask() {
 	w := p.w
-	p.asked = w.clock
+	p.nextAsk = w.clock.Add(sweepEvery)
 	if !w.polled() {
 		for _, c := range w.conns {
 			c.askForWhatIsDue()

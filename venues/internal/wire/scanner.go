@@ -54,7 +54,7 @@ func (s *Scanner) Object() iter.Seq[[]byte] {
 				return
 			}
 			if s.pos == before {
-				s.Raw()
+				s.Text()
 			}
 		}
 	}
@@ -69,7 +69,7 @@ func (s *Scanner) Array() iter.Seq[int] {
 				return
 			}
 			if s.pos == before {
-				s.Raw()
+				s.Text()
 			}
 		}
 	}
