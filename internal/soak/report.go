@@ -60,7 +60,7 @@ func (r *Report) recovered(took time.Duration, after string) {
 	}
 }
 
-// floors returns the least value in each quarter of the run. A leak raises them; garbage, a huge
+// floors returns the least value in each quarter of the run. A leak raises them; a huge
 // message or a stalled client does not.
 func (r Report) floors(of func(Vitals) int) (floors [4]int) {
 	for i, sample := range r.Samples {

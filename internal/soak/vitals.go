@@ -20,7 +20,7 @@ const (
 // Vitals are the service's size at one moment.
 type Vitals struct {
 	Goroutines     int
-	Heap, Resident int // bytes; the heap includes garbage
+	Heap, Resident int // bytes; the heap is what the last collection kept
 	OwnHeap        int // of the process that holds the simulators and the oracle
 }
 
@@ -51,10 +51,10 @@ func (r *run) vitals(ctx context.Context) (Vitals, error) {
 	own := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(own)
 	v := Vitals{
-		Goroutines: gauge("go_goroutines"), Heap: gauge("go_memstats_heap_alloc_bytes"),
+		Goroutines: gauge("go_goroutines"), Heap: gauge("go_gc_heap_live_bytes"),
 		Resident: gauge("process_resident_memory_bytes"), OwnHeap: int(own[0].Value.Uint64()),
 	}
-	if v.Goroutines == 0 || v.Heap == 0 {
+	if v.Goroutines == 0 || families["go_gc_heap_live_bytes"] == nil {
 		return v, fmt.Errorf("/metrics lacks the runtime's figures: %s", response.Status)
 	}
 	return v, nil
