@@ -101,5 +101,4 @@ func TestInstrumentNames(t *testing.T) {
 		_, err := book.ParseInstrument(typed)
 		assert.ErrorContains(t, err, "BASE-QUOTE", typed)
 	}
-	assert.Equal(t, []string{"BTC-USD", "BTC-USDT"}, book.Nearest("btcusd", []string{"DOGE-EUR", "BTC-USDT", "BTC-USD"}))
 }

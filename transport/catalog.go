@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/internal/typo"
 )
 
 const (
@@ -107,7 +108,7 @@ func (l Listings) objection(symbol string, symbols []string) (book.Reason, strin
 		return 0, ""
 	}
 	detail := "the venue does not list " + symbol
-	if nearest := book.Nearest(symbol, symbols); len(nearest) > 0 {
+	if nearest := typo.Nearest(symbol, symbols); len(nearest) > 0 {
 		detail += "; nearest: " + strings.Join(nearest, ", ")
 	}
 	return book.Rejected, detail

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/protoadapt"
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
-	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/internal/typo"
 	"github.com/aggregator/aggregator/pricing"
 )
 
@@ -54,7 +54,7 @@ func refusal(q Question, cause error, excluded []pricing.Exclusion) error {
 // NotConfigured is the NOT_FOUND of an instrument or a venue, with the nearest known names.
 func NotConfigured(what, name string, known []string) error {
 	hint := ""
-	if nearest := book.Nearest(name, known); len(nearest) > 0 {
+	if nearest := typo.Nearest(name, known); len(nearest) > 0 {
 		hint = "; nearest: " + strings.Join(nearest, ", ")
 	}
 	return status.Errorf(codes.NotFound, "%s %.64q is not configured%s", what, name, hint)
