@@ -18,12 +18,13 @@ func (s *Scanner) Levels(change *transport.Change, side book.Side) {
 		return
 	}
 	for more := s.enter('[', ']'); more; more = s.next(']') {
-		if s.tightLevels(change, side) {
+		switch {
+		case s.tightLevels(change, side):
 			s.skipMembers()
-		} else if s.Peek() == '[' {
+		case s.Peek() == '[':
 			price, quantity := s.pair()
 			change.Add(side, price, quantity)
-		} else {
+		default:
 			change.Fail(ErrShape)
 			s.skip(0)
 		}
