@@ -63,21 +63,24 @@ func Record(ctx context.Context, v config.Venue, out io.Writer, log *slog.Logger
 		abort(nil)
 		return err
 	})
-	switch ending, cause := watch.Wait(recording); {
+	ending, cause := watch.Wait(recording)
+	market := transport.Load(watch.Cell()).Market(v.Instruments[0].Name, time.Now())
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeLimit)
+	defer cancel()
+	unclosed := watch.Close(closing) // first, since the feed may be half way through telling of a book
+	monitor.Tap(nil)
+	close(stopped)
+
+	switch {
 	case ending != nil:
 		err = ending
 	case errors.Is(cause, errBehind):
 		err = cause
-	case !sawBook.Load():
-		market := transport.Load(watch.Cell()).Market(v.Instruments[0].Name, time.Now())
+	case !sawBook.Load() && market.Reason != 0:
 		err = fmt.Errorf("no book came: %s: %s", market.Reason, market.Detail)
 	}
-	monitor.Tap(nil)
-	close(stopped)
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeLimit)
-	defer cancel()
 	// A write that failed cut the recording short, so it is also why no book came.
-	err = errors.Join(watch.Close(closing), cmp.Or(writing.Wait(), err))
+	err = errors.Join(unclosed, cmp.Or(writing.Wait(), err))
 	return lines, err
 }
 
