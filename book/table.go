@@ -21,10 +21,7 @@ func (t table[T]) at(i int) (item T) {
 
 func (t *table[T]) set(i int, item T) {
 	for ; i > 0; i = (i - 1) / tableWidth {
-		rest := new([tableWidth]table[T])
-		if t.rest != nil {
-			*rest = *t.rest
-		}
+		rest := new(t.parts())
 		t.rest, t = rest, &rest[(i-1)%tableWidth]
 	}
 	t.item = item

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 
 	"github.com/aggregator/aggregator/book"
@@ -54,9 +55,9 @@ func (s *Scanner) skipMembers() {
 // tightLevels reads levels for as long as they are ["price","quantity"], with short numbers and no
 // space. If there was one, it stands after the last quantity.
 func (s *Scanner) tightLevels(change *transport.Change, side book.Side) (some bool) {
-	for data := s.data[s.pos:]; hasPrefix(data, `["`); data = data[3:] {
+	for data := s.data[s.pos:]; bytes.HasPrefix(data, []byte(`["`)); data = data[3:] {
 		price, length := shortNumber(data[2:])
-		if data = data[2+length:]; length == 0 || !hasPrefix(data, `","`) {
+		if data = data[2+length:]; length == 0 || !bytes.HasPrefix(data, []byte(`","`)) {
 			break
 		}
 		quantity, length := shortNumber(data[3:])
@@ -64,13 +65,9 @@ func (s *Scanner) tightLevels(change *transport.Change, side book.Side) (some bo
 			break
 		}
 		change.AddLevel(side, book.Level{Price: price, Quantity: quantity})
-		if s.pos, some = len(s.data)-len(data)+1, true; !hasPrefix(data, `"],`) {
+		if s.pos, some = len(s.data)-len(data)+1, true; !bytes.HasPrefix(data, []byte(`"],`)) {
 			break
 		}
 	}
 	return some
-}
-
-func hasPrefix(data []byte, prefix string) bool {
-	return len(data) >= len(prefix) && string(data[:len(prefix)]) == prefix
 }
