@@ -177,11 +177,12 @@ func TestQuoteAgreesWithExactFractions(t *testing.T) {
 	for name, numbers := range map[string]*rapid.Generator[decimal.Decimal]{
 		"many ties": coarse, "18 places": rapid.OneOf(fine, coarse), "extremes": rapid.OneOf(edges, scattered),
 	} {
-		t.Run(name, rapid.MakeCheck(func(t *rapid.T) { checkAgainstModel(t, numbers) }))
+		var used pricing.Workspace // by every case, so that one would see what another left behind
+		t.Run(name, rapid.MakeCheck(func(t *rapid.T) { checkAgainstModel(t, numbers, &used) }))
 	}
 }
 
-func checkAgainstModel(t *rapid.T, numbers *rapid.Generator[decimal.Decimal]) {
+func checkAgainstModel(t *rapid.T, numbers *rapid.Generator[decimal.Decimal], used *pricing.Workspace) {
 	orZero := rapid.OneOf(rapid.Just(decimal.Zero), numbers)
 	draw := func(from *rapid.Generator[decimal.Decimal]) book.Number {
 		return number(from.Draw(t, "number").String())
@@ -222,5 +223,6 @@ func checkAgainstModel(t *rapid.T, numbers *rapid.Generator[decimal.Decimal]) {
 		}
 		want := newModel(order, books, fees).quote(slices.Sorted(maps.Keys(books)))
 		require.Equal(t, want, outcomeOf(viewOf(venues...).Quote(order)))
+		require.Equal(t, want, outcomeOf(used.Quote(must(used.Select(venues, instrument, pricing.Selection{}, now)), order)))
 	}
 }

@@ -65,16 +65,17 @@ type Quote struct {
 // Quote sweeps the sources' books in order of price after fees. Levels that are equal after fees
 // are taken in the order of their venues and then makers.
 // With [ErrCannotFill] the Quote holds only its exclusions.
-func (v View) Quote(order Order) (Quote, error) {
+func (v View) Quote(order Order) (Quote, error) { return new(Workspace).Quote(v, order) }
+
+// Quote is [View.Quote], in the workspace's memory.
+func (w *Workspace) Quote(v View, order Order) (Quote, error) {
 	s, err := newSweep(order)
 	if err != nil {
 		return Quote{}, err
 	}
-	ladders := v.ladders(s.side, make([]ladder, 0, usualLadders))
-	lanes := slices.Grow(make([]lane, 0, usualLadders), len(ladders))[:len(ladders)]
-	for i := range lanes {
-		s.prepare(&lanes[i], &ladders[i])
-	}
+	track := spareTracks.Get().(*track)
+	defer spareTracks.Put(track)
+	lanes := s.lanesOf(v, track)
 
 	q := Quote{Excluded: v.Excluded}
 	for s.run(lanes); ; s.run(lanes) {
@@ -97,8 +98,8 @@ func (v View) Quote(order Order) (Quote, error) {
 		return Quote{Excluded: q.Excluded}, s.shortage()
 	}
 
-	legs := make([]Leg, s.legs+1) // the last is for the best single
-	q.Legs = legs[:s.legs:s.legs]
+	w.legs = emptied(w.legs, s.legs+1)[:s.legs+1] // the last is for the best single
+	q.Legs = w.legs[:s.legs:s.legs]
 	for i := range lanes {
 		if l := &lanes[i]; l.reached > 0 {
 			q.Legs[l.reached-1] = l.leg()
@@ -106,7 +107,7 @@ func (v View) Quote(order Order) (Quote, error) {
 	}
 	q.sum(s.side, s.firstNet)
 	if single := s.bestSingle(lanes); single != nil {
-		q.BestSingle = &legs[len(q.Legs)]
+		q.BestSingle = &w.legs[len(q.Legs)]
 		*q.BestSingle = single.leg()
 	}
 	return q, nil

@@ -145,10 +145,13 @@ func TestQuoteAllocatesLittleHoweverManyLevelsItTakes(t *testing.T) {
 	c := newContest(500)
 	for _, size := range []string{"2.4", "100.1"} {
 		c.order.Base = dec(size)
-		assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { c.quote() }), 3.0, "the sources, the legs, and the size's digits")
+		assert.LessOrEqual(t, bench.Allocations(func() { c.quote() }), 3.0, "the sources, the legs, and the size's digits")
 	}
+	var w pricing.Workspace
+	again := func() { must(w.Quote(must(w.Select(c.venues, instrument, c.selection, now)), c.order)) }
+	assert.LessOrEqual(t, bench.Allocations(again), 1.0, "in a workspace, only the size's digits")
 	total := c.quote().Total
-	assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { _ = total.String() }), 1.0)
+	assert.LessOrEqual(t, bench.Allocations(func() { _ = total.String() }), 1.0)
 }
 
 // BenchmarkQuote reports as x-plain how many times as fast as the baseline a quote is.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"sync"
 
 	"github.com/shopspring/decimal"
 
@@ -92,15 +93,30 @@ func number(field string, d decimal.Decimal) (book.Number, error) {
 	return n, nil
 }
 
-func (s *sweep) prepare(l *lane, from *ladder) {
-	l.ladder = *from
-	if !s.ignoreFees {
-		l.rate = l.source.Fee.rate
+// track is the memory of a sweep. On the stack it would be 6 KiB for each of a server's goroutines to
+// grow, clear and bring into the cache; a pool keeps about one for each core.
+type track struct {
+	ladders []ladder
+	lanes   []lane
+}
+
+var spareTracks = sync.Pool{New: func() any { return new(track) }}
+
+// lanesOf returns a lane for each of the view's ladders.
+func (s *sweep) lanesOf(v View, t *track) []lane {
+	t.ladders = v.ladders(s.side, emptied(t.ladders, usualLadders))
+	t.lanes = emptied(t.lanes, len(t.ladders))[:len(t.ladders)]
+	for i := range t.lanes {
+		l := &t.lanes[i]
+		if l.ladder = t.ladders[i]; !s.ignoreFees {
+			l.rate = l.source.Fee.rate
+		}
+		l.factor = wholeRate + l.rate
+		if s.side == book.Bids {
+			l.factor = wholeRate - l.rate
+		}
 	}
-	l.factor = wholeRate + l.rate
-	if s.side == book.Bids {
-		l.factor = wholeRate - l.rate
-	}
+	return t.lanes
 }
 
 // run fills the order afresh from the lanes that are not left out.
@@ -212,21 +228,20 @@ func (s *sweep) alone(lanes []lane, i int) bool {
 	}
 	// With nothing to compare and no total to meet, the fee need not be worked out for each level.
 	// This is where a quote takes most of its levels.
-	left := s.size
 	l.cursor, l.taken = l.top, taken{base: s.size}
-	for !left.isZero() {
+	for leftHi, leftLo := s.size[1], s.size[0]; leftHi|leftLo != 0; {
 		level, ok := l.cursor.Next()
 		if !ok || s.beyondLimit(level.Price) {
 			return false
 		}
-		var quantity, value wide
-		if quantity.set(level.Quantity); left.compare(&quantity) < 0 {
-			quantity = left
+		hi, lo := level.Quantity.Units()
+		restLo, borrow := bits.Sub64(leftLo, lo, 0)
+		restHi, borrow := bits.Sub64(leftHi, hi, borrow)
+		if borrow != 0 { // the level holds more than is left
+			hi, lo, restHi, restLo = leftHi, leftLo, 0, 0
 		}
-		left.sub(&quantity)
-		value.setProduct(level.Price, &quantity)
-		l.value.add(&value)
-		l.worst = level.Price
+		l.value.addProduct(level.Price, hi, lo)
+		leftHi, leftLo, l.worst = restHi, restLo, level.Price
 	}
 	l.total.setTimes(&l.value, l.factor)
 	return true

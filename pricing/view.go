@@ -52,10 +52,15 @@ type View struct {
 // Select returns what the venues have for an instrument at the time now.
 // With [ErrTooFewVenues] it still returns the View, which says why.
 func Select(venues []Venue, instrument string, selection Selection, now time.Time) (View, error) {
+	return new(Workspace).Select(venues, instrument, selection, now)
+}
+
+// Select is [Select], in the workspace's memory.
+func (w *Workspace) Select(venues []Venue, instrument string, selection Selection, now time.Time) (View, error) {
 	if byLabel := func(a, b Venue) int { return strings.Compare(a.Label, b.Label) }; !slices.IsSortedFunc(venues, byLabel) {
 		venues = slices.SortedFunc(slices.Values(venues), byLabel)
 	}
-	v := View{Sources: make([]Source, 0, len(venues))}
+	v := View{Sources: emptied(w.sources, len(venues))}
 	for i := range venues {
 		venue := &venues[i]
 		market := venue.Snapshot.Market(instrument, now)
@@ -66,6 +71,7 @@ func Select(venues []Venue, instrument string, selection Selection, now time.Tim
 		}
 	}
 	v.dropOutliers(selection.MaxDeviation)
+	w.sources = v.Sources
 	if needed := max(1, selection.MinVenues); len(v.Sources) < needed {
 		return v, fmt.Errorf("%w: %d of the %d needed", ErrTooFewVenues, len(v.Sources), needed)
 	}

@@ -102,12 +102,19 @@ func (x *wide) setTimes(y *wide, m uint64) {
 
 // setProduct sets x to n×y, for a y of at most two words.
 func (x *wide) setProduct(n book.Number, y *wide) {
+	*x = wide{}
+	x.addProduct(n, y[1], y[0])
+}
+
+// addProduct adds n×y to x, for a y of two words and a sum of at most four.
+func (x *wide) addProduct(n book.Number, yHi, yLo uint64) {
 	hi, lo := n.Units()
-	carry, z0 := bits.Mul64(lo, y[0])
-	z2, z1 := mulAdd(hi, y[0], carry, 0)
-	carry, z1 = mulAdd(lo, y[1], z1, 0)
-	z3, z2 := mulAdd(hi, y[1], z2, carry)
-	x[0], x[1], x[2], x[3], x[4] = z0, z1, z2, z3, 0
+	carry, z0 := mulAdd(lo, yLo, x[0], 0)
+	z2, z1 := mulAdd(hi, yLo, x[1], carry)
+	carry, z1 = mulAdd(lo, yHi, z1, 0)
+	z3, z2 := mulAdd(hi, yHi, z2, carry)
+	z2, carry = bits.Add64(z2, x[2], 0)
+	x[0], x[1], x[2], x[3] = z0, z1, z2, x[3]+z3+carry
 }
 
 // shrink sets x to x/d, rounded down, and returns the remainder.

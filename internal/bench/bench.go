@@ -4,6 +4,7 @@
 package bench
 
 import (
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -59,6 +60,16 @@ func (m Medians) Report(b *testing.B) {
 		slices.Sort(values)
 		b.ReportMetric(values[len(values)/2], unit)
 	}
+}
+
+// Allocations returns the fewest that a call makes in many tries. An average would vary under the
+// race detector, which empties pools at random.
+func Allocations(call func()) float64 {
+	fewest := math.Inf(1)
+	for range 50 {
+		fewest = min(fewest, testing.AllocsPerRun(1, call))
+	}
+	return fewest
 }
 
 // CPU returns the processor time that the whole process, collector included, spends during work.

@@ -1,0 +1,18 @@
+package pricing
+
+// Workspace is memory that one goroutine uses again from answer to answer, so that pricing leaves
+// no garbage. A View from it holds until its next Select, and a Quote until its next Select or Quote.
+// The zero Workspace is ready.
+type Workspace struct {
+	sources []Source
+	legs    []Leg
+}
+
+// emptied returns s with no items, and with room for n, all zero.
+func emptied[T any](s []T, n int) []T {
+	if cap(s) < n {
+		return make([]T, 0, n)
+	}
+	clear(s) // so that no old book stays alive behind the new items
+	return s[:0]
+}
