@@ -4,8 +4,9 @@ golangci-lint_module           := github.com/golangci/golangci-lint/v2/cmd/golan
 buf_module                     := github.com/bufbuild/buf/cmd/buf@v1.75.0
 protoc-gen-go_module           := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 protoc-gen-go-grpc_module      := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
+protoc-gen-go-vtproto_module   := github.com/planetscale/vtprotobuf/cmd/protoc-gen-go-vtproto@v0.6.0
 protoc-gen-grpc-gateway_module := github.com/grpc-ecosystem/grpc-gateway/v2/protoc-gen-grpc-gateway@v2.34.0
-GENERATORS := .tools/buf .tools/protoc-gen-go .tools/protoc-gen-go-grpc .tools/protoc-gen-grpc-gateway
+GENERATORS := .tools/buf .tools/protoc-gen-go .tools/protoc-gen-go-grpc .tools/protoc-gen-go-vtproto .tools/protoc-gen-grpc-gateway
 
 # Property tests draw the same cases each time. RAPID_SEED=0 draws new ones.
 export RAPID_SEED ?= 1

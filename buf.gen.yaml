@@ -6,6 +6,11 @@ plugins:
   - local: .tools/protoc-gen-go-grpc
     out: api
     opt: paths=source_relative
+  # Encoders without reflection, for the answers: the service's codec and its streams use them.
+  - local: .tools/protoc-gen-go-vtproto
+    out: .
+    opt: [module=github.com/aggregator/aggregator, features=marshal+size]
+    types: [aggregator.v1.MarketService]
   # The JSON routes are the service's business, so they stay out of the public package.
   - local: .tools/protoc-gen-grpc-gateway
     out: internal/server/routes

@@ -28,9 +28,6 @@ type Venues interface {
 	Labels() []string
 }
 
-// usualVenues is how many venues of one instrument are read without growing a slice.
-const usualVenues = 8
-
 // Desk answers questions. Any number of goroutines may use it.
 type Desk struct {
 	venues       Venues
@@ -58,30 +55,31 @@ type Answer struct {
 // FAILED_PRECONDITION, whose [Exclusions] say why.
 func (d *Desk) Answer(q Question, now time.Time) (Answer, error) {
 	finding := d.Find(q, now)
+	defer finding.Release()
 	return finding.Answer()
 }
 
 // Find does the reading and the pricing of an answer, but makes none of its messages.
-func (d *Desk) Find(q Question, now time.Time) Finding {
-	f := Finding{question: q, time: now}
-	venues, err := d.read(q)
+func (d *Desk) Find(q Question, now time.Time) *Finding {
+	f := newFinding(q, now)
+	f.carriers = d.venues.Read(q.instrument, f.carriers)
+	venues, err := d.choose(q, f.carriers)
 	if err != nil {
 		f.unknown = err
 		return f
 	}
-	f.view, f.refused = pricing.Select(venues, q.instrument, pricing.Selection{
+	f.view, f.refused = f.workspace.Select(venues, q.instrument, pricing.Selection{
 		MaxAge: q.maxAge, MaxQuiet: q.maxQuiet, MinVenues: q.minVenues, MaxDeviation: *d.maxDeviation.Load(),
 	}, now)
 	if f.refused == nil && q.kind == quoteKind {
-		f.quote, f.refused = f.view.Quote(q.order())
+		f.quote, f.refused = f.workspace.Quote(f.view, q.order())
 		f.view.Excluded = f.quote.Excluded
 	}
 	return f
 }
 
-// read returns the venues that q selects.
-func (d *Desk) read(q Question) ([]pricing.Venue, error) {
-	carriers := d.venues.Read(q.instrument, make([]pricing.Venue, 0, usualVenues))
+// choose returns those of an instrument's carriers that q selects.
+func (d *Desk) choose(q Question, carriers []pricing.Venue) ([]pricing.Venue, error) {
 	if len(carriers) == 0 {
 		return nil, NotConfigured("instrument", q.instrument, d.venues.Instruments())
 	}
@@ -104,6 +102,7 @@ func (d *Desk) read(q Question) ([]pricing.Venue, error) {
 // call answers a unary call, and describes each venue's part to the call's span if that is sampled.
 func (d *Desk) call(ctx context.Context, q Question) (Answer, error) {
 	finding := d.Find(q, time.Now())
+	defer finding.Release()
 	if trace.SpanFromContext(ctx).IsRecording() {
 		finding.trace(ctx)
 	}
@@ -152,7 +151,7 @@ func (d *Desk) ListInstruments(context.Context, *aggregatorv1.ListInstrumentsReq
 		venues = d.venues.Read(name, venues[:0])
 		view, _ := pricing.Select(venues, name, selection, time.Now()) // one with no source is listed too
 		list.Instruments = append(list.Instruments, &aggregatorv1.Instrument{
-			Name: name, Sources: sourcesOf(view), Excluded: exclusionsOf(view.Excluded),
+			Name: name, Sources: newBuilder(0, len(view.Sources), 0).sourcesOf(view), Excluded: exclusionsOf(view.Excluded),
 		})
 	}
 	return list, nil

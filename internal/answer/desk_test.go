@@ -17,6 +17,7 @@ import (
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
 	"github.com/aggregator/aggregator/book"
 	"github.com/aggregator/aggregator/internal/answer"
+	"github.com/aggregator/aggregator/internal/bench"
 	"github.com/aggregator/aggregator/pricing"
 )
 
@@ -192,6 +193,19 @@ func TestReasonsHaveTheNumbersOfTheAPI(t *testing.T) {
 	assert.Equal(t, fmt.Sprint("reason_", next), book.Reason(next).String(), "book has a reason that the API lacks")
 }
 
+func TestAnAnswerOutlivesTheMemoryThatItWasFoundIn(t *testing.T) {
+	desk := deskOf(market())
+	ask := func(request string) *aggregatorv1.QuoteResponse {
+		return must(desk.Quote(t.Context(), from[aggregatorv1.QuoteRequest](t, request)))
+	}
+	first := ask(`{"instrument": "BTC-USD", "side": 1, "base_amount": "2"}`)
+	kept := must(first.MarshalVT())
+	for range 20 {
+		ask(`{"instrument": "ETH-USD", "side": 2, "base_amount": "1"}`)
+	}
+	assert.Equal(t, kept, must(first.MarshalVT()))
+}
+
 // usualCalls cover all of a call but gRPC: checking, pricing and building the response, on six venues.
 func usualCalls(tb testing.TB) map[string]func() {
 	var venues []pricing.Venue
@@ -217,8 +231,8 @@ func usualCalls(tb testing.TB) map[string]func() {
 
 func TestACallAllocatesLittle(t *testing.T) {
 	calls := usualCalls(t)
-	for name, most := range map[string]float64{"Quote": 21, "GetBook": 82, "GetPrice": 48} {
-		assert.LessOrEqual(t, testing.AllocsPerRun(100, calls[name]), most, name)
+	for name, most := range map[string]float64{"Quote": 11, "GetBook": 37, "GetPrice": 39} {
+		assert.LessOrEqual(t, bench.Allocations(calls[name]), most, name)
 	}
 }
 

@@ -2,6 +2,7 @@ package answer
 
 import (
 	"encoding/binary"
+	"sync"
 	"time"
 
 	"github.com/aggregator/aggregator/pricing"
@@ -16,6 +17,25 @@ type Finding struct {
 
 	unknown error // the instrument or a venue is not configured
 	refused error // by pricing
+
+	carriers  []pricing.Venue
+	workspace pricing.Workspace
+}
+
+// A finding is half of the garbage that a call would leave, and collecting costs more than pricing.
+var spareFindings = sync.Pool{New: func() any { return new(Finding) }}
+
+func newFinding(q Question, now time.Time) *Finding {
+	f := spareFindings.Get().(*Finding)
+	f.question, f.time = q, now
+	return f
+}
+
+// Release hands the finding's memory on to a later one. Its Answer shares none of that, and stays good.
+func (f *Finding) Release() {
+	clear(f.carriers)
+	*f = Finding{carriers: f.carriers[:0], workspace: f.workspace}
+	spareFindings.Put(f)
 }
 
 // Answer makes the finding's messages, which is most of what an answer costs.

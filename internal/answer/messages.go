@@ -4,7 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
@@ -23,7 +22,7 @@ func VenueBook(label, instrument string, market book.Market) *aggregatorv1.Venue
 		return described
 	}
 	described.Top = new(aggregatorv1.Top)
-	new(figures).top(described.Top, &pricing.Source{Venue: label, Market: market})
+	new(builder).top(described.Top, &pricing.Source{Venue: label, Market: market})
 	for b := range market.Books() {
 		described.BidLevels += uint32(b.Len(book.Bids))
 		described.AskLevels += uint32(b.Len(book.Asks))
@@ -31,63 +30,48 @@ func VenueBook(label, instrument string, market book.Market) *aggregatorv1.Venue
 	return described
 }
 
-// figures writes the numbers of one answer into one buffer, and hands out strings that share it.
-type figures struct{ text strings.Builder }
-
-func newFigures(about int) *figures {
-	const usualLength = 14
-	f := new(figures)
-	f.text.Grow(about * usualLength)
-	return f
-}
-
-func (f *figures) of(amount *pricing.Amount) string {
-	start := f.text.Len()
-	f.text.Write(amount.Append(make([]byte, 0, 64)))
-	return f.text.String()[start:]
-}
-
 func quoteOf(q Question, quote *pricing.Quote, now time.Time) *aggregatorv1.QuoteResponse {
-	f := newFigures(4*len(quote.Legs) + 10)
+	b := newBuilder(4*len(quote.Legs)+10, len(quote.Legs)+1, 0)
 	return &aggregatorv1.QuoteResponse{
 		Instrument:   q.instrument,
 		Side:         q.side,
-		BaseAmount:   f.of(&quote.Base),
-		Total:        f.of(&quote.Total),
-		Fee:          f.of(&quote.Fee),
-		AveragePrice: f.of(&quote.AveragePrice),
-		SlippageBps:  f.of(&quote.SlippageBps),
+		BaseAmount:   b.figure(&quote.Base),
+		Total:        b.figure(&quote.Total),
+		Fee:          b.figure(&quote.Fee),
+		AveragePrice: b.figure(&quote.AveragePrice),
+		SlippageBps:  b.figure(&quote.SlippageBps),
 		Complete:     quote.Complete,
-		Legs:         each(quote.Legs, f.leg),
-		BestSingle:   optional(quote.BestSingle, f.leg),
+		Legs:         each(quote.Legs, b.leg),
+		BestSingle:   optional(quote.BestSingle, b.leg),
 		Excluded:     exclusionsOf(quote.Excluded),
 		PricedAt:     setTimestamp(new(timestamppb.Timestamp), now),
 	}
 }
 
-func (f *figures) leg(m *aggregatorv1.Leg, leg *pricing.Leg) {
-	m.Source, m.Maker = sourceOf(leg.Source), Text(leg.Maker)
-	m.BaseAmount, m.Total, m.Fee, m.WorstPrice = f.of(&leg.Base), f.of(&leg.Total), f.of(&leg.Fee), f.of(&leg.WorstPrice)
+func (b *builder) leg(m *aggregatorv1.Leg, leg *pricing.Leg) {
+	m.Source, m.Maker = b.source(leg.Source), Text(leg.Maker)
+	m.BaseAmount, m.Total, m.Fee, m.WorstPrice = b.figure(&leg.Base), b.figure(&leg.Total), b.figure(&leg.Fee), b.figure(&leg.WorstPrice)
 }
 
 func bookOf(q Question, view pricing.View) *aggregatorv1.Book {
 	bids, asks := view.Levels(book.Bids, q.depth), view.Levels(book.Asks, q.depth)
-	f := newFigures(2 * (len(bids) + len(asks)))
+	shares := countShares(bids) + countShares(asks)
+	b := newBuilder(2*(len(bids)+len(asks))+shares, len(view.Sources), shares)
 	return &aggregatorv1.Book{
 		Instrument: q.instrument,
-		Bids:       each(bids, f.level),
-		Asks:       each(asks, f.level),
-		Sources:    sourcesOf(view),
+		Bids:       each(bids, b.level),
+		Asks:       each(asks, b.level),
+		Sources:    b.sourcesOf(view),
 		Excluded:   exclusionsOf(view.Excluded),
 		Crossed:    view.Crossed(),
 	}
 }
 
 func priceOf(q Question, view pricing.View) *aggregatorv1.GetPriceResponse {
-	f := newFigures(4*len(view.Sources) + 5)
+	b := newBuilder(4*len(view.Sources)+7, len(view.Sources), 2)
 	best := func(side book.Side) *aggregatorv1.Level {
 		if levels := view.Levels(side, 1); len(levels) > 0 {
-			return optional(&levels[0], f.level)
+			return optional(&levels[0], b.level)
 		}
 		return nil
 	}
@@ -95,47 +79,51 @@ func priceOf(q Question, view pricing.View) *aggregatorv1.GetPriceResponse {
 		Instrument: q.instrument,
 		BestBid:    best(book.Bids),
 		BestAsk:    best(book.Asks),
-		Venues:     each(view.Sources, f.top),
+		Venues:     each(view.Sources, b.top),
 		Excluded:   exclusionsOf(view.Excluded),
 	}
 	if reference, ok := view.ReferencePrice(); ok {
-		price.ReferencePrice = f.of(&reference)
+		price.ReferencePrice = b.figure(&reference)
 	}
 	return price
 }
 
-func (f *figures) top(m *aggregatorv1.Top, source *pricing.Source) {
+func (b *builder) top(m *aggregatorv1.Top, source *pricing.Source) {
 	best := func(side book.Side) *aggregatorv1.Level {
 		if level, ok := source.Best(side); ok {
-			return optional(&level, f.level)
+			return optional(&level, b.level)
 		}
 		return nil
 	}
-	m.Source, m.Bid, m.Ask = sourceOf(source), best(book.Bids), best(book.Asks)
+	m.Source, m.Bid, m.Ask = b.source(source), best(book.Bids), best(book.Asks)
 }
 
-func (f *figures) level(m *aggregatorv1.Level, level *pricing.Level) {
-	m.Price, m.Quantity, m.Shares = f.of(&level.Price), f.of(&level.Quantity), each(level.Shares, f.share)
+func (b *builder) level(m *aggregatorv1.Level, level *pricing.Level) {
+	m.Price, m.Quantity = b.figure(&level.Price), b.figure(&level.Quantity)
+	m.Shares = fillEach(b.shareLists.take(len(level.Shares)), b.shares.take(len(level.Shares)), level.Shares, b.share)
 }
 
-func (f *figures) share(m *aggregatorv1.Share, share *pricing.Share) {
-	m.Venue, m.Maker, m.Quantity = Text(share.Venue), Text(share.Maker), f.of(&share.Quantity)
+func countShares(levels []pricing.Level) (count int) {
+	for i := range levels {
+		count += len(levels[i].Shares)
+	}
+	return count
 }
 
-func sourcesOf(view pricing.View) []*aggregatorv1.Source {
+func (b *builder) share(m *aggregatorv1.Share, share *pricing.Share) {
+	m.Venue, m.Maker, m.Quantity = Text(share.Venue), Text(share.Maker), b.figure(&share.Quantity)
+}
+
+func (b *builder) sourcesOf(view pricing.View) []*aggregatorv1.Source {
 	sources := make([]*aggregatorv1.Source, len(view.Sources))
 	for i := range sources {
-		sources[i] = sourceOf(&view.Sources[i])
+		sources[i] = b.source(&view.Sources[i])
 	}
 	return sources
 }
 
-func sourceOf(source *pricing.Source) *aggregatorv1.Source {
-	var together struct { // one allocation, not four
-		source                 aggregatorv1.Source
-		venueTime, receiveTime timestamppb.Timestamp
-		age                    durationpb.Duration
-	}
+func (b *builder) source(source *pricing.Source) *aggregatorv1.Source {
+	together := &b.sources.take(1)[0]
 	m, market := &together.source, &source.Market
 	m.Venue, m.Revision, m.Position = Text(source.Venue), market.Revision, market.Position
 	m.VenueTime = setTimestamp(&together.venueTime, market.VenueTime)
@@ -161,32 +149,10 @@ func setTimestamp(stamp *timestamppb.Timestamp, t time.Time) *timestamppb.Timest
 	return stamp
 }
 
-// Text makes a string fit to send: protobuf refuses a whole message for one that is not UTF-8.
+// Text makes a string fit to send: a client refuses a whole message for one that is not UTF-8.
 func Text(s string) string {
 	if len(s) > maxText {
 		s = s[:maxText] + "…"
 	}
 	return strings.ToValidUTF8(s, "\uFFFD")
-}
-
-// each fills in a message for each item. The messages lie in one array.
-func each[T, M any](items []T, fill func(*M, *T)) []*M {
-	if len(items) == 0 {
-		return nil
-	}
-	array, messages := make([]M, len(items)), make([]*M, len(items))
-	for i := range items {
-		messages[i] = &array[i]
-		fill(messages[i], &items[i])
-	}
-	return messages
-}
-
-func optional[T, M any](item *T, fill func(*M, *T)) *M {
-	if item == nil {
-		return nil
-	}
-	message := new(M)
-	fill(message, item)
-	return message
 }

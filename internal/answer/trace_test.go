@@ -14,6 +14,7 @@ import (
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
 	"github.com/aggregator/aggregator/internal/answer"
+	"github.com/aggregator/aggregator/internal/bench"
 )
 
 // children returns the attributes of the spans that call adds under a sampled one, by name.
@@ -63,7 +64,7 @@ func TestASampledCallHasASpanForEachVenue(t *testing.T) {
 func TestAnUnsampledCallPaysNothingForSpans(t *testing.T) {
 	desk, req := deskOf(market()), &aggregatorv1.GetPriceRequest{Instrument: "ETH-USD"}
 	q := must(answer.ParsePrice(req))
-	untraced := testing.AllocsPerRun(50, func() { must(desk.Answer(q, time.Now())) })
+	untraced := bench.Allocations(func() { must(desk.Answer(q, time.Now())) })
 	unsampled, _ := sdktrace.NewTracerProvider(sdktrace.WithSampler(sdktrace.NeverSample())).Tracer("").Start(t.Context(), "rpc")
-	assert.LessOrEqual(t, testing.AllocsPerRun(50, func() { must(desk.GetPrice(unsampled, req)) }), untraced)
+	assert.LessOrEqual(t, bench.Allocations(func() { must(desk.GetPrice(unsampled, req)) }), untraced)
 }

@@ -13,6 +13,7 @@ import (
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
 	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/internal/bench"
 )
 
 func TestATopicStartsWithWhatAUnaryCallWouldGet(t *testing.T) {
@@ -104,12 +105,12 @@ func TestAChangeThatIsHeldBackIsNotWorkedOut(t *testing.T) {
 			synctest.Wait()
 		}
 		m.follow(t, topic(1, "book", everyMinute))
-		held := testing.AllocsPerRun(100, change)
-		assert.LessOrEqual(t, held, 7.0, "the venues and their view, and the rest is this test's market")
+		held := bench.Allocations(change)
+		assert.LessOrEqual(t, held, 4.0, "those of this test's market")
 		m.follow(t, topic(1, "book"))
-		answered := testing.AllocsPerRun(100, change)
+		answered := bench.Allocations(change)
 		assert.Greater(t, answered, 2*held)
-		assert.LessOrEqual(t, answered, 34.0)
+		assert.LessOrEqual(t, answered, 28.0)
 	})
 }
 

@@ -53,9 +53,9 @@ func (p *payload) at(now time.Time) []byte {
 	return p.aged
 }
 
-// encode fails only on a string that is not UTF-8, which package answer never returns.
-func encode(m proto.Message) []byte {
-	encoded, err := proto.Marshal(m)
+// encode cannot fail: the generated encoders return an error only for the sake of their signature.
+func encode(m interface{ MarshalVT() ([]byte, error) }) []byte {
+	encoded, err := m.MarshalVT()
 	if err != nil {
 		panic(err)
 	}

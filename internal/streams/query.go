@@ -73,6 +73,7 @@ func (h *Hub) ask(q answer.Question, now time.Time) (update *aggregatorv1.Update
 		}
 	}()
 	finding := h.desk.Find(q, now)
+	defer finding.Release()
 	return updateOf(finding.Answer()), string(finding.AppendAvailability(make([]byte, 0, usualKey)))
 }
 
@@ -80,6 +81,7 @@ func (h *Hub) ask(q answer.Question, now time.Time) (update *aggregatorv1.Update
 func (h *Hub) isAvailableAs(key string, q answer.Question, now time.Time) bool {
 	defer func() { _ = recover() }() // The result is then false, and ask will meet the panic too.
 	finding := h.desk.Find(q, now)
+	defer finding.Release()
 	return string(finding.AppendAvailability(make([]byte, 0, usualKey))) == key
 }
 
