@@ -14,7 +14,10 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
+	"github.com/aggregator/aggregator/internal/bench"
 )
+
+const usualRatio = 0.01
 
 type emptyMarket struct {
 	aggregatorv1.UnimplementedMarketServiceServer
@@ -58,7 +61,7 @@ func timeCalls(b *testing.B, client aggregatorv1.MarketServiceClient) time.Durat
 // BenchmarkEmptyCall compares this server, with tokens and telemetry, to a default gRPC server.
 // They take turns, so that a busy machine slows both alike.
 func BenchmarkEmptyCall(b *testing.B) {
-	bare, ours := startBare(b), start(b, Options{Auth: tokens, Market: emptyMarket{}}).marketClient()
+	bare, ours := startBare(b), start(b, Options{Auth: tokens, Market: emptyMarket{}, SampleRatio: usualRatio}).marketClient()
 	var bareTime, ourTime time.Duration
 	for b.Loop() {
 		bareTime += timeCalls(b, bare)
@@ -73,7 +76,7 @@ func guardedCall(tb testing.TB) func() {
 	f := start(tb, Options{Auth: tokens})
 	meters, err := newMeters(f.telemetry.MeterProvider())
 	require.NoError(tb, err)
-	m := method{f.Server, reader, newObserver("Empty", f.telemetry.TracerProvider().Tracer(scope), meters)}
+	m := method{f.Server, reader, newObserver("Empty", tracer{f.telemetry.TracerProvider().Tracer(scope), usualRatio}, meters)}
 	handler := m.unary(func(any, context.Context, func(any) error, grpc.UnaryServerInterceptor) (any, error) {
 		return readyMade, nil
 	})
@@ -95,5 +98,5 @@ func BenchmarkGuard(b *testing.B) {
 }
 
 func TestGuardAllocatesLittle(t *testing.T) {
-	assert.LessOrEqual(t, testing.AllocsPerRun(1000, guardedCall(t)), 6.0)
+	assert.LessOrEqual(t, bench.Allocations(guardedCall(t)), 2.0)
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -62,6 +63,8 @@ func (m *market) Quote(ctx context.Context, req *aggregatorv1.QuoteRequest) (*ag
 		answer = p.Addr.String()
 	case "trace":
 		answer = trace.SpanContextFromContext(ctx).TraceID().String()
+	case "traced":
+		answer = strconv.FormatBool(trace.SpanFromContext(ctx).IsRecording())
 	case "huge":
 		answer = strings.Repeat("x", 5<<20)
 	case "slow":
@@ -127,7 +130,7 @@ type fixture struct {
 }
 
 func prepare(tb testing.TB, opts Options) (*fixture, Options) {
-	tel, err := telemetry.New(tb.Context(), telemetry.Options{RPCSampleRatio: 0.01})
+	tel, err := telemetry.New(tb.Context(), telemetry.Options{})
 	require.NoError(tb, err)
 	tb.Cleanup(func() { assert.NoError(tb, tel.Shutdown(context.Background())) })
 	f := &fixture{

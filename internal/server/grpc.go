@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
@@ -30,6 +29,7 @@ const (
 
 func (s *Server) newGRPC(opts Options, meters meters) *grpc.Server {
 	server := grpc.NewServer(
+		grpc.ForceServerCodecV2(newCodec()),
 		grpc.MaxRecvMsgSize(maxRequestBytes),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.ConnectionTimeout(headerTimeout),
@@ -39,7 +39,7 @@ func (s *Server) newGRPC(opts Options, meters meters) *grpc.Server {
 		grpc.StaticStreamWindowSize(streamWindow),
 		grpc.StaticConnWindowSize(connWindow),
 	)
-	tracer := opts.TracerProvider.Tracer(scope)
+	tracer := tracer{opts.TracerProvider.Tracer(scope), opts.SampleRatio}
 	openTo := func(need role) registrar { return registrar{server, s, need, tracer, meters} }
 	healthpb.RegisterHealthServer(openTo(anyone), s.health)
 	reflection.Register(openTo(reader))
@@ -54,7 +54,7 @@ type registrar struct {
 	*grpc.Server
 	owner  *Server
 	need   role
-	tracer trace.Tracer
+	tracer tracer
 	meters meters
 }
 

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"strings"
 	"time"
 
@@ -41,12 +42,19 @@ func newMeters(provider metric.MeterProvider) (meters, error) {
 type observer struct {
 	meters
 	method   string
-	tracer   trace.Tracer
+	tracer   tracer
 	byMethod metric.MeasurementOption
 	byCode   [codes.Unauthenticated + 1]metric.MeasurementOption
 }
 
-func newObserver(method string, tracer trace.Tracer, meters meters) *observer {
+// tracer traces a share of the calls whose caller has not decided. A sampler could choose them too,
+// but only after making ids, a span and a context for each of the others.
+type tracer struct {
+	trace.Tracer
+	ratio float64
+}
+
+func newObserver(method string, tracer tracer, meters meters) *observer {
 	label := attribute.String("method", method)
 	o := &observer{meters: meters, method: method, tracer: tracer, byMethod: metric.WithAttributes(label)}
 	for c := range o.byCode {
@@ -72,6 +80,9 @@ var serverSpan = []trace.SpanStartOption{trace.WithSpanKind(trace.SpanKindServer
 func (o *observer) startSpan(ctx context.Context) context.Context {
 	if parent := header(ctx, "traceparent"); parent != "" {
 		ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": parent, "tracestate": header(ctx, "tracestate")})
+	}
+	if !trace.SpanContextFromContext(ctx).IsValid() && rand.Float64() >= o.tracer.ratio {
+		return ctx
 	}
 	ctx, span := o.tracer.Start(ctx, o.method, serverSpan...)
 	if span.IsRecording() {

@@ -35,6 +35,8 @@ type Options struct {
 	Listen config.Listen
 	Auth   config.Auth
 	Pprof  bool
+	// SampleRatio is the share of calls traced, among those whose caller has not decided.
+	SampleRatio float64
 
 	Market   aggregatorv1.MarketServiceServer
 	Operator aggregatorv1.OperatorServiceServer

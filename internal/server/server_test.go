@@ -178,6 +178,29 @@ func TestRequestsAreLimitedTo1MiB(t *testing.T) {
 	assert.EqualValues(t, 2, f.Counters()["requests_too_large"])
 }
 
+func TestTheRatioDecidesWhereTheCallerHasNot(t *testing.T) {
+	const parent = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-"
+	for _, tc := range []struct {
+		name, traceparent string
+		ratio             float64
+		want              string
+	}{
+		{"no call at ratio 0", "", 0, "false"},
+		{"every call at ratio 1", "", 1, "true"},
+		{"the caller says yes", parent + "01", 0, "true"},
+		{"the caller says no", parent + "00", 1, "false"},
+		{"a bad header, at ratio 0", "01", 0, "false"},
+		{"a bad header, at ratio 1", "00", 1, "true"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			f := start(t, Options{SampleRatio: tc.ratio})
+			resp, err := f.marketClient().Quote(f.ctx("traceparent", tc.traceparent), quote("traced"))
+			require.NoError(t, err)
+			assert.Equal(t, tc.want, resp.GetInstrument())
+		})
+	}
+}
+
 func TestCallsJoinTheCallersTraceAndNoSpanLastsAStream(t *testing.T) {
 	const traceID, parentID = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 	const sampled, unsampled = "00-" + traceID + "-" + parentID + "-01", "00-" + traceID + "-" + parentID + "-00"

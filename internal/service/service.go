@@ -88,7 +88,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	if n.telemetry, err = telemetry.New(ctx, telemetry.Options{
-		Version: opts.Version, Node: n.cluster.Name(), RPCSampleRatio: cfg.Telemetry.RPCSampleRatio, Logger: n.log,
+		Version: opts.Version, Node: n.cluster.Name(), Logger: n.log,
 	}); err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (n *node) assemble() (err error) {
 	n.telemetry.ObserveStatus(n.status)
 
 	n.server, err = server.Listen(server.Options{
-		Listen: n.config.Listen, Auth: n.config.Auth, Pprof: n.config.Telemetry.Pprof,
+		Listen: n.config.Listen, Auth: n.config.Auth, Pprof: n.config.Telemetry.Pprof, SampleRatio: n.config.Telemetry.RPCSampleRatio,
 		Market: marketService{Desk: n.desk, Hub: n.streams},
 		Operator: &operator.Service{
 			Board: n.board, Venues: n.venues, Clients: n.clients, Events: n.events, Taps: n.taps, Spans: n.telemetry.Spans,

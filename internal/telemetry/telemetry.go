@@ -29,8 +29,6 @@ const venueKey attribute.Key = "venue"
 type Options struct {
 	Version string
 	Node    string
-	// RPCSampleRatio is the share of calls traced, among those whose caller has not decided.
-	RPCSampleRatio float64
 	// Logger is told when exporting fails and recovers. Nil discards that.
 	Logger *slog.Logger
 }
@@ -73,7 +71,7 @@ func New(ctx context.Context, opts Options) (*Telemetry, error) {
 	}
 	t.traces = sdktrace.NewTracerProvider(
 		sdktrace.WithResource(process),
-		sdktrace.WithSampler(sdktrace.ParentBased(rootSampler{sdktrace.TraceIDRatioBased(opts.RPCSampleRatio)})),
+		sdktrace.WithSampler(sdktrace.ParentBased(sdktrace.AlwaysSample())),
 		sdktrace.WithSpanProcessor(t.recent),
 	)
 	if collector != nil {
@@ -82,8 +80,7 @@ func New(ctx context.Context, opts Options) (*Telemetry, error) {
 	return t, nil
 }
 
-// TracerProvider samples every root span that starts with the attribute "venue", and a share of the
-// other roots. A child follows its parent, whether that is local or a caller's.
+// TracerProvider samples every root span. A child follows its parent, whether that is local or a caller's.
 func (t *Telemetry) TracerProvider() trace.TracerProvider { return t.traces }
 
 // MeterProvider makes instruments that MetricsHandler exports.
@@ -129,18 +126,6 @@ func (t *Telemetry) Shutdown(ctx context.Context) error {
 	wait := context.WithoutCancel(ctx)
 	return errors.Join(t.traces.Shutdown(wait), t.meters.Shutdown(wait))
 }
-
-// rootSampler decides for spans without a parent.
-type rootSampler struct{ others sdktrace.Sampler }
-
-func (s rootSampler) ShouldSample(p sdktrace.SamplingParameters) sdktrace.SamplingResult {
-	if venueOf(p.Attributes) != "" {
-		return sdktrace.SamplingResult{Decision: sdktrace.RecordAndSample}
-	}
-	return s.others.ShouldSample(p)
-}
-
-func (s rootSampler) Description() string { return "VenuesAnd{" + s.others.Description() + "}" }
 
 func venueOf(attributes []attribute.KeyValue) string {
 	for _, a := range attributes {

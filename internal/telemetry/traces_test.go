@@ -57,17 +57,15 @@ func TestSampling(t *testing.T) {
 	}
 	for _, tc := range []struct {
 		name   string
-		ratio  float64
 		parent context.Context
 		want   bool
 	}{
-		{"no call at ratio 0", 0, t.Context(), false},
-		{"every call at ratio 1", 1, t.Context(), true},
-		{"the caller says yes", 0, caller(trace.FlagsSampled), true},
-		{"the caller says no", 1, caller(0), false},
+		{"nobody has decided", t.Context(), true},
+		{"the caller says yes", caller(trace.FlagsSampled), true},
+		{"the caller says no", caller(0), false},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			tel := start(t, telemetry.Options{RPCSampleRatio: tc.ratio})
+			tel := start(t, telemetry.Options{})
 			ctx, call := tel.TracerProvider().Tracer("test").Start(tc.parent, "Quote")
 			assert.Equal(t, tc.want, call.IsRecording())
 			_, price := startStep(ctx, tel, "kraken", "price")
