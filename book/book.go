@@ -1,9 +1,6 @@
 package book
 
-import (
-	"iter"
-	"slices"
-)
+import "iter"
 
 // MaxLevels is the most that one side holds. Beyond it the worst levels go, and the edge moves in.
 const MaxLevels = 1_000_000
@@ -36,13 +33,6 @@ type Book struct{ shared *contents }
 type contents struct {
 	sides [2]half
 	terms *terms
-}
-
-// half keeps its prices as ranks, so that one ascending tree serves bids and asks.
-type half struct {
-	root node
-	size int
-	edge Number // the worst rank at which the side is complete; zero for no limit
 }
 
 type terms struct {
@@ -97,56 +87,6 @@ func (b Book) with(next *contents) Book {
 	return Book{new(*next)}
 }
 
-func (h *half) apply(changes []Level) {
-	for !h.edge.IsZero() && len(changes) > 0 && h.edge.Less(changes[len(changes)-1].Price) {
-		changes = changes[:len(changes)-1]
-	}
-	if len(changes) == 0 {
-		return
-	}
-	root, grown := h.root.apply(changes)
-	if h.root, h.size = root, h.size+grown; h.size > MaxLevels {
-		h.cut(MaxLevels)
-	}
-}
-
-func (h *half) slide(changes []Level, depth int) {
-	h.edge = Number{}
-	h.apply(changes)
-	h.cut(depth)
-}
-
-// ranked rewrites changes in place: as ranks, ascending, and with only the last change to a price.
-func ranked(side Side, changes []Level) []Level {
-	ascending := true
-	for i := range changes {
-		changes[i].Price = side.rank(changes[i].Price)
-		ascending = ascending && (i == 0 || changes[i-1].Price.Less(changes[i].Price))
-	}
-	if ascending {
-		return changes
-	}
-	slices.SortStableFunc(changes, func(a, b Level) int { return a.Price.Compare(b.Price) })
-	kept := changes[:0]
-	for i, change := range changes {
-		if i+1 == len(changes) || changes[i+1].Price != change.Price {
-			kept = append(kept, change)
-		}
-	}
-	return kept
-}
-
-func (h *half) cut(depth int) {
-	if depth <= 0 || h.size < depth {
-		return
-	}
-	if h.size > depth {
-		h.root, _ = h.root.dropLast(h.size - depth)
-		h.size = depth
-	}
-	h.edge = h.root.last().Price
-}
-
 // Len returns the number of levels on a side.
 func (b Book) Len(side Side) int { return b.side(side).size }
 
@@ -156,7 +96,7 @@ func (b Book) Best(side Side) (Level, bool) {
 	if h.size == 0 {
 		return Level{}, false
 	}
-	best := h.root.first()
+	best := h.top.at(0)
 	return Level{side.rank(best.Price), best.Quantity}, true
 }
 
@@ -172,7 +112,7 @@ func (b Book) Edge(side Side) (price Number, limited bool) {
 // Crossed reports whether the best bid reaches the best ask.
 func (b Book) Crossed() bool {
 	bids, asks := b.side(Bids), b.side(Asks)
-	return bids.size > 0 && asks.size > 0 && !Bids.rank(bids.root.first().Price).Less(asks.root.first().Price)
+	return bids.size > 0 && asks.size > 0 && !Bids.rank(bids.top.at(0).Price).Less(asks.top.at(0).Price)
 }
 
 // Levels yields a side, best price first.

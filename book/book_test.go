@@ -165,13 +165,34 @@ func TestASideIsCappedAndItsEdgeMovesIn(t *testing.T) {
 	assert.Equal(t, units(book.MaxLevels), edge)
 }
 
-func TestAChangeCopiesOnePath(t *testing.T) {
+func TestAChangeCopiesOnePathAtMost(t *testing.T) {
 	b, change := deep(50_000), make([]book.Level, 1)
-	allocations := testing.AllocsPerRun(1000, func() {
-		change[0] = level(7, 2)
-		b = b.Apply(nil, change)
-	})
-	assert.LessOrEqual(t, allocations, 6.0, "the book, a leaf, and one for each of four branches")
+	allocations := func(price int) float64 {
+		return testing.AllocsPerRun(1000, func() {
+			change[0] = level(price, 2)
+			b = b.Apply(nil, change)
+		})
+	}
+	assert.LessOrEqual(t, allocations(7), 2.0, "the book and its top")
+	assert.LessOrEqual(t, allocations(7000), 6.0, "the book, a leaf, and one for each of four branches")
+}
+
+func TestAMarketMayRunThroughADeepBookAndBack(t *testing.T) {
+	const levels = 10_000
+	full := deep(levels)
+	b := full
+	for price := 1; price <= levels; price++ {
+		best, _ := b.Best(book.Asks)
+		require.Equal(t, level(price, 1), best)
+		b = b.Apply(nil, []book.Level{level(price, 0)})
+	}
+	require.True(t, b.Equal(book.Book{}))
+	for price := levels; price > 0; price-- {
+		b = b.Apply(nil, []book.Level{level(price, 1)})
+		best, _ := b.Best(book.Asks)
+		require.Equal(t, level(price, 1), best)
+	}
+	assert.True(t, b.Equal(full))
 }
 
 func TestGoroutinesMayEditOneBook(t *testing.T) {

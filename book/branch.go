@@ -19,19 +19,19 @@ func newBranches(nodes []node) (branches []node) {
 	for len(nodes) > 0 {
 		b := &branch{floors: make([]Number, share(len(nodes), mostKids))}
 		for i := range b.floors {
-			b.floors[i], b.kids[i] = nodes[i].first().Price, nodes[i]
+			b.floors[i], b.kids[i] = nodes[i].firstLeaf().at(0).Price, nodes[i]
 		}
 		branches, nodes = append(branches, node{branch: b}), nodes[len(b.floors):]
 	}
 	return branches
 }
 
-func (b *branch) changed(changes []Level, grown *int) (node, []node) {
+func (b *branch) changed(changes []Level, size *int) (node, []node) {
 	next := new(*b)
 	var pieces [][]node // by kid, once one of them has become several or none
 	for len(changes) > 0 {
 		i, count := b.route(changes)
-		kid, split := b.kids[i].changed(changes[:count], grown)
+		kid, split := b.kids[i].changed(changes[:count], size)
 		if next.kids[i], changes = kid, changes[count:]; kid.empty() {
 			if pieces == nil {
 				pieces = make([][]node, mostKids)
@@ -68,6 +68,18 @@ func (b *branch) kidFor(price Number) int {
 		kid -= price.below(floor)
 	}
 	return kid
+}
+
+func (b *branch) dropFirstLeaf() node {
+	next := new(*b)
+	if next.kids[0] = b.kids[0].dropFirstLeaf(); next.kids[0].empty() {
+		if len(b.floors) == 1 {
+			return node{}
+		}
+		next.floors, next.kids = b.floors[1:], [mostKids]node{}
+		copy(next.kids[:], b.kids[1:])
+	}
+	return node{branch: next}
 }
 
 func (b *branch) dropLast(count int) (node, int) {

@@ -3,7 +3,7 @@ package book
 // Cursor walks one side of a book, best price first, for callers that merge several sides.
 // It allocates nothing, and a copy walks on by itself.
 type Cursor struct {
-	root node
+	rest node
 	leaf *leaf // nil at the end
 	next uint8
 	side Side
@@ -11,8 +11,8 @@ type Cursor struct {
 
 // Cursor returns a cursor that stands before a side's best level.
 func (b Book) Cursor(side Side) Cursor {
-	root := b.side(side).root
-	return Cursor{root: root, leaf: root.firstLeaf(), side: side}
+	h := b.side(side)
+	return Cursor{rest: h.rest, leaf: h.top, side: side}
 }
 
 // Next returns the next level, or false when there are no more.
@@ -22,7 +22,7 @@ func (c *Cursor) Next() (Level, bool) {
 	}
 	level := c.leaf.at(int(c.next))
 	if c.next++; c.next == c.leaf.count {
-		c.leaf, c.next = c.root.leafAfter(level.Price), 0
+		c.leaf, c.next = c.rest.leafAfter(level.Price), 0
 	}
 	return Level{c.side.rank(level.Price), level.Quantity}, true
 }

@@ -49,8 +49,10 @@ func slotsFor(levels int) int { return levels + levels/2 + leastSpare }
 
 func (l *leaf) at(i int) *Level { return &l.page.slots[l.order[i]] }
 
+func (l *leaf) last() *Level { return l.at(int(l.count) - 1) }
+
 // changed keeps the page until it is full, or several times larger than its levels need.
-func (l *leaf) changed(changes []Level, grown *int) (node, []node) {
+func (l *leaf) changed(changes []Level, size *int) (node, []node) {
 	written := 0
 	for i := range changes {
 		if !changes[i].Quantity.IsZero() {
@@ -59,11 +61,11 @@ func (l *leaf) changed(changes []Level, grown *int) (node, []node) {
 	}
 	if slot, ok := l.page.take(written); ok {
 		if next := l.relisted(changes, slot); next.count > 0 && len(l.page.slots) < 3*slotsFor(int(next.count)) {
-			*grown += int(next.count) - int(l.count)
+			*size += int(next.count) - int(l.count)
 			return node{leaf: next}, nil
 		}
 	}
-	return node{}, l.moved(changes, grown)
+	return node{}, l.moved(changes, size)
 }
 
 // relisted returns a copy with changes made, whose new levels go into the page from slot on.
@@ -100,7 +102,7 @@ func position(slots []Level, order []uint8, price Number) (below int) {
 }
 
 // moved returns the leaf's levels, with changes made, on new pages.
-func (l *leaf) moved(changes []Level, grown *int) []node {
+func (l *leaf) moved(changes []Level, size *int) []node {
 	levels := make([]Level, 0, mostSlots)
 	slots, order := l.page.slots, l.order[:l.count]
 	for _, change := range changes {
@@ -116,7 +118,7 @@ func (l *leaf) moved(changes []Level, grown *int) []node {
 	for _, slot := range order {
 		levels = append(levels, slots[slot])
 	}
-	*grown += len(levels) - int(l.count)
+	*size += len(levels) - int(l.count)
 	return newLeaves(levels)
 }
 

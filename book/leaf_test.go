@@ -26,12 +26,12 @@ func TestABookThatThinsOutLetsGoOfItsPages(t *testing.T) {
 		asks[i] = Level{Number{lo: uint64(i + 1)}, Number{lo: 1}}
 	}
 	b := Book{}.Apply(nil, asks)
-	full := b.side(Asks).root.slots()
+	full := b.side(Asks).rest.slots()
 	for price := range uint64(levels) {
 		if price%every != 0 {
 			b = b.Apply(nil, []Level{{Price: Number{lo: price + 1}}})
 		}
 	}
 	assert.Equal(t, levels/every, b.Len(Asks))
-	assert.Less(t, b.side(Asks).root.slots(), full/5)
+	assert.Less(t, b.side(Asks).rest.slots(), full/5)
 }

@@ -14,21 +14,22 @@ type node struct {
 
 func (n node) empty() bool { return n == node{} }
 
-// apply returns the tree with changes made, and by how many levels it grew.
+// apply returns the tree with changes made, and adds to size the levels by which it grew.
 // The changes ascend strictly, and a zero quantity deletes.
-func (n node) apply(changes []Level) (_ node, grown int) {
+func (n node) apply(changes []Level, size *int) node {
 	if n.empty() {
 		levels := slices.DeleteFunc(changes, func(change Level) bool { return change.Quantity.IsZero() })
-		return rootOf(newLeaves(levels)), len(levels)
+		*size += len(levels)
+		return rootOf(newLeaves(levels))
 	}
-	n, pieces := n.changed(changes, &grown)
+	n, pieces := n.changed(changes, size)
 	if n.empty() {
 		n = rootOf(pieces)
 	}
 	for n.branch != nil && len(n.branch.floors) == 1 {
 		n = n.branch.kids[0]
 	}
-	return n, grown
+	return n
 }
 
 func rootOf(nodes []node) node {
@@ -43,11 +44,11 @@ func rootOf(nodes []node) node {
 
 // changed returns a copy with changes made. If the result does not take exactly one node, it
 // returns the empty node and the pieces, of which there may be none.
-func (n node) changed(changes []Level, grown *int) (_ node, pieces []node) {
+func (n node) changed(changes []Level, size *int) (_ node, pieces []node) {
 	if n.leaf != nil {
-		n, pieces = n.leaf.changed(changes, grown)
+		n, pieces = n.leaf.changed(changes, size)
 	} else {
-		n, pieces = n.branch.changed(changes, grown)
+		n, pieces = n.branch.changed(changes, size)
 	}
 	if len(pieces) == 1 {
 		return pieces[0], nil
@@ -70,17 +71,21 @@ func (n node) firstLeaf() *leaf {
 	return n.leaf
 }
 
-// first and last are for a node that is not empty.
-func (n node) first() *Level { return n.firstLeaf().at(0) }
-
-func (n node) last() *Level {
+func (n node) lastLeaf() *leaf {
 	for n.branch != nil {
 		n = n.branch.kids[len(n.branch.floors)-1]
 	}
-	return n.leaf.at(int(n.leaf.count) - 1)
+	return n.leaf
 }
 
-// leafAfter returns the leaf that follows the one holding price, or nil.
+func (n node) dropFirstLeaf() node {
+	if n.branch == nil {
+		return node{}
+	}
+	return n.branch.dropFirstLeaf()
+}
+
+// leafAfter returns the first leaf that lies wholly above price, or nil.
 func (n node) leafAfter(price Number) *leaf {
 	var next node // the nearest subtree to the right of the way down
 	for b := n.branch; b != nil; b = n.branch {
@@ -88,6 +93,9 @@ func (n node) leafAfter(price Number) *leaf {
 		if n = b.kids[i]; i+1 < len(b.floors) {
 			next = b.kids[i+1]
 		}
+	}
+	if n.leaf != nil && price.Less(n.leaf.at(0).Price) {
+		return n.leaf
 	}
 	return next.firstLeaf()
 }

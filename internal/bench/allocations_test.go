@@ -11,7 +11,7 @@ import (
 // snapshot that publishes it.
 func TestAnUpdateAllocatesOnlyWhatItPublishes(t *testing.T) {
 	// The deeper the simulated book, the longer its paths. One more for each update would show.
-	for kind, most := range map[string]float64{"kraken": 6.7, "bybit": 9.1, "okx": 9.1, "binance": 10.5, "bitstamp": 12.7, "coinbase": 13.8} {
+	for kind, most := range map[string]float64{"kraken": 6.7, "bybit": 8.1, "okx": 8.1, "binance": 7, "bitstamp": 10, "coinbase": 8.8} {
 		whole := simulated(t, kind).ofUpdates(t)
 		idle := whole
 		idle.timed = nil
