@@ -55,28 +55,28 @@ func (b Book) side(side Side) *half { return &b.contents().sides[side] }
 // and changes beyond a side's edge are ignored. The changes come in any order, and Apply uses
 // the two slices as scratch space.
 func (b Book) Apply(bids, asks []Level) Book {
-	next := *b.contents()
+	next := new(*b.contents())
 	next.sides[Bids].apply(ranked(Bids, bids))
 	next.sides[Asks].apply(ranked(Asks, asks))
-	return b.with(&next)
+	return b.with(next)
 }
 
 // Cut returns b with at most depth levels a side. A side that is full may go on where we cannot
 // see, so its worst price becomes its edge.
 func (b Book) Cut(depth int) Book {
-	next := *b.contents()
+	next := new(*b.contents())
 	next.sides[Bids].cut(depth)
 	next.sides[Asks].cut(depth)
-	return b.with(&next)
+	return b.with(next)
 }
 
 // Slide is Apply and then Cut, for a venue that keeps a window of depth levels filled: it sends
 // the levels that come into view, so the edge moves out as well as in.
 func (b Book) Slide(bids, asks []Level, depth int) Book {
-	next := *b.contents()
+	next := new(*b.contents())
 	next.sides[Bids].slide(ranked(Bids, bids), depth)
 	next.sides[Asks].slide(ranked(Asks, asks), depth)
-	return b.with(&next)
+	return b.with(next)
 }
 
 // with returns the book of these contents, which is b itself if they are its own.
@@ -84,7 +84,7 @@ func (b Book) with(next *contents) Book {
 	if *next == *b.contents() {
 		return b
 	}
-	return Book{new(*next)}
+	return Book{next}
 }
 
 // Len returns the number of levels on a side.

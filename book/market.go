@@ -37,6 +37,9 @@ func Serving(books ...Book) Market {
 	return Market{several: slices.Clone(books)}
 }
 
+// SetBook makes b the market's only book.
+func (m *Market) SetBook(b Book) { m.only, m.several = b, nil }
+
 // Withheld returns a Market that says why it has no books.
 func Withheld(reason Reason, detail string) Market {
 	return Market{Reason: reason, Detail: detail}

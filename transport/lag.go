@@ -11,8 +11,8 @@ const (
 	clockDrift = 5000
 
 	noDelay = time.Duration(1<<63 - 1)
-	// Stamps are clamped to this distance, so that an absurd one cannot overflow a subtraction.
-	farthestStamp = 100 * 365 * 24 * time.Hour
+	// Stamps are clamped to this many seconds, so that an absurd one cannot overflow a subtraction.
+	farthestStamp = 100 * 365 * 24 * 3600
 )
 
 // lagMeter tells lag from a clock offset: the lowest recent delay is taken to be the offset.
@@ -41,7 +41,7 @@ func (m *lagMeter) observe(arrived, stamp time.Time, conn *connFloor) time.Durat
 	if minute := int(elapsed / time.Minute); minute > m.minute {
 		m.advance(minute)
 	}
-	delay := elapsed - min(max(stamp.Sub(m.origin), -farthestStamp), farthestStamp)
+	delay := elapsed - m.sinceOrigin(stamp)
 	believed := delay
 	if m.floor != noDelay && delay < m.floor-suspectLead {
 		believed = max(delay, m.previous)
@@ -54,6 +54,11 @@ func (m *lagMeter) observe(arrived, stamp time.Time, conn *connFloor) time.Durat
 		*conn = connFloor{true, believed - drift}
 	}
 	return max(0, delay-min(m.floor, conn.delay+drift))
+}
+
+func (m *lagMeter) sinceOrigin(stamp time.Time) time.Duration {
+	seconds := min(max(stamp.Unix()-m.origin.Unix(), -farthestStamp), farthestStamp)
+	return time.Duration(seconds)*time.Second + time.Duration(stamp.Nanosecond()-m.origin.Nanosecond())
 }
 
 func (m *lagMeter) advance(minute int) {

@@ -101,9 +101,8 @@ func (s *Subscription) Update(c *Change, window int) bool {
 		return false
 	}
 	if b != s.book {
-		heard, quiet := s.market.Heard, s.market.Quiet
-		s.book, s.market = b, book.Serving(b)
-		s.market.Heard, s.market.Quiet = heard, quiet
+		s.book = b
+		s.market.SetBook(b)
 		s.market.Changed, s.market.VenueTime = s.conn.w.now, c.Time
 	}
 	s.market.Position = c.Position

@@ -29,11 +29,12 @@ func leadingDigits(data []byte) (digits uint64, count uint) {
 	return digits, uint(bits.TrailingZeros64((digits+ones*(0x80-10)|digits)&highs)) / 8
 }
 
-// value joins eight digits: in twos, then in fours, then all.
+// value joins eight digits: in twos, then in fours, then all. Each product adds a multiple of every
+// part to its neighbour.
 func value(digits uint64) uint64 {
-	digits = (digits*10 + digits>>8) & 0x00ff00ff00ff00ff
-	digits = (digits*100 + digits>>16) & 0x0000ffff0000ffff
-	return (digits*10000 + digits>>32) & 0xffffffff
+	digits = digits * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	digits = digits * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return digits * (10000<<32 + 1) >> 32
 }
 
 // shortNumber reads a decimal as far as eight digits before the point and eight after it, and returns
