@@ -136,28 +136,66 @@ func (p *protocol) bookEvent(e envelope, s *wire.Scanner) error {
 	return nil
 }
 
-var levelKeys = wire.NewRecord("side", "event_time", "price_level", "new_quantity")
-
 // levels reads an event's levels, and returns the time of the last.
 func (p *protocol) levels(s *wire.Scanner) (eventTime []byte) {
 	if s.Peek() != '[' {
 		p.change.Fail(wire.ErrShape)
 		return nil
 	}
-	var level [4][]byte
 	for range s.Array() {
-		s.Record(levelKeys, level[:])
-		side, price, quantity := level[0], level[2], level[3]
-		switch string(side) {
-		case "bid":
-			p.change.Add(book.Bids, price, quantity)
-		case "offer":
-			p.change.Add(book.Asks, price, quantity)
-		default:
-			p.change.Fail(wire.ErrShape)
+		var usual bool
+		if eventTime, usual = p.usualLevel(s); !usual {
+			eventTime = p.anyLevel(s)
 		}
 	}
-	return level[1]
+	return eventTime
+}
+
+func (p *protocol) usualLevel(s *wire.Scanner) (eventTime []byte, ok bool) {
+	g, side := s.Guess(), book.Bids
+	if !g.Maybe(`{"side":"bid","event_time":"`) {
+		side = book.Asks
+		g.Expect(`{"side":"offer","event_time":"`)
+	}
+	eventTime = g.Text()
+	g.Expect(`","price_level":"`)
+	price, _ := g.Number()
+	g.Expect(`","new_quantity":"`)
+	quantity, _ := g.Number()
+	g.Expect(`"}`)
+	if ok = s.Accept(g); ok {
+		p.change.AddLevel(side, book.Level{Price: price, Quantity: quantity})
+	}
+	return eventTime, ok
+}
+
+func (p *protocol) anyLevel(s *wire.Scanner) (eventTime []byte) {
+	if s.Peek() != '{' {
+		p.change.Fail(wire.ErrShape)
+		return nil
+	}
+	var side, price, quantity []byte
+	for key := range s.Object() {
+		switch string(key) {
+		case "side":
+			side = s.Text()
+		case "event_time":
+			eventTime = s.Text()
+		case "price_level":
+			price = s.Text()
+		case "new_quantity":
+			quantity = s.Text()
+		}
+	}
+	switch string(side) {
+	case "bid":
+		p.change.Add(book.Bids, price, quantity)
+	case "offer":
+		p.change.Add(book.Asks, price, quantity)
+	default:
+		p.change.Fail(wire.ErrShape)
+	}
+	return eventTime
 }
 
 // subscriptions reads an ack: what is subscribed now, by channel.

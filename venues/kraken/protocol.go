@@ -200,17 +200,47 @@ func (p *protocol) apply(kind []byte, pair *pair) {
 	}
 }
 
-var levelKeys = wire.NewRecord("price", "qty")
-
 func (p *protocol) levels(s *wire.Scanner, side book.Side) {
 	if s.Peek() != '[' {
 		p.change.Fail(wire.ErrShape)
 		return
 	}
 	for range s.Array() {
-		var level [2][]byte
-		s.Record(levelKeys, level[:])
-		p.change.Add(side, level[0], level[1])
-		p.places.see(level[0], level[1])
+		if !p.usualLevel(s, side) {
+			p.anyLevel(s, side)
+		}
 	}
+}
+
+func (p *protocol) usualLevel(s *wire.Scanner, side book.Side) bool {
+	g := s.Guess()
+	g.Expect(`{"price":`)
+	price, priceText := g.Number()
+	g.Expect(`,"qty":`)
+	quantity, quantityText := g.Number()
+	g.Expect(`}`)
+	if !s.Accept(g) {
+		return false
+	}
+	p.change.AddLevel(side, book.Level{Price: price, Quantity: quantity})
+	p.places.see(priceText, quantityText)
+	return true
+}
+
+func (p *protocol) anyLevel(s *wire.Scanner, side book.Side) {
+	if s.Peek() != '{' {
+		p.change.Fail(wire.ErrShape)
+		return
+	}
+	var price, quantity []byte
+	for key := range s.Object() {
+		switch string(key) {
+		case "price":
+			price = s.Text()
+		case "qty":
+			quantity = s.Text()
+		}
+	}
+	p.change.Add(side, price, quantity)
+	p.places.see(price, quantity)
 }

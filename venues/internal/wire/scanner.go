@@ -230,18 +230,21 @@ var endsBare = [256]bool{
 	' ': true, '\n': true, '\r': true, '\t': true,
 }
 
-func (s *Scanner) bare() []byte {
-	data, start := s.data, s.pos
-	end := start
-	for end < len(data) && !endsBare[data[end]] {
-		end++
+func bareEnd(data []byte, at int) int {
+	for at < len(data) && !endsBare[data[at]] {
+		at++
 	}
+	return at
+}
+
+func (s *Scanner) bare() []byte {
+	start, end := s.pos, bareEnd(s.data, s.pos)
 	if end == start {
 		s.fail("a value")
 		return nil
 	}
 	s.pos = end
-	return data[start:end]
+	return s.data[start:end]
 }
 
 // quoted reads the string at pos.

@@ -22,15 +22,16 @@ func FuzzShortcuts(f *testing.F) {
 	for _, seed := range []string{
 		`[["65123.6","0.119625"],["1","0"]]`, `[["1","2","0",[4]],["3","4"]]`, `[["1\u0032","3\"4"]]`, `[["1", "2"]]`, `[[1,2]]`, `[["1"]]`,
 		`[[]]`, `[["12345678","`, `[["12345678.12345678","123456789"],["1.123456789","1."]]`, `[["0","1"],["1","2"],7]`, `[["1","2"],]`,
-		`{"price":1.5,"qty":"2"}`, `{"qty":2,"price":1}`, `{"price":1,"qty":2,"price":3}`, `{"price":1}`, `{"price": 1,"qty":2 }`,
-		`{"price":,"qty":2}`, `7`, `12345678`, `1234567890123456`, `12345678901234567`, `12.5`, `12:`, `1/`, "1\xb0",
+		`{"at":"noon","price":1.5,"qty":"2"}`, `{"at":"\",","price":1,"qty":"2"}`, `{"at":"","price":1e-3,"qty":"123456789012.5"}`,
+		`{"at":"a","price":,"qty":"2"}`, `{"at":"a","price":1,"qty":"2 "}`, `{"at":"a","price":1,"qty":"\u0032"}`, `{"at":"a","price":1`,
+		`7`, `12345678`, `1234567890123456`, `12345678901234567`, `12.5`, `12:`, `1/`, "1\xb0",
 	} {
 		f.Add([]byte(seed))
 		f.Add([]byte(seed + room))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		checkLevels(t, text)
-		checkRecord(t, text)
+		checkGuess(t, text)
 		checkUint(t, text)
 	})
 }
@@ -41,6 +42,9 @@ func TestNumbersOfEveryLengthReadTheSameInWords(t *testing.T) {
 		var levels []string
 		for range 20 {
 			levels = append(levels, fmt.Sprintf(`["%s","%s"]`, number.Draw(t, "price"), number.Draw(t, "quantity")))
+			price, quantity := number.Draw(t, "price"), number.Draw(t, "quantity")
+			right := checkGuess(t, fmt.Appendf(nil, `{"at":"noon","price":%s,"qty":"%s"}%s`, price, quantity, room))
+			require.Equal(t, strings.Trim(price, ".") != "" && strings.Trim(quantity, ".") != "", right)
 			checkUint(t, []byte(rapid.StringMatching(`[0-9]{1,21}`).Draw(t, "count")+room))
 		}
 		checkLevels(t, []byte("["+strings.Join(levels, ",")+"]"+room))
@@ -72,22 +76,32 @@ func checkLevels(t require.TestingT, text []byte) {
 	}
 }
 
-func checkRecord(t require.TestingT, text []byte) {
-	var got, want [2][]byte
+// checkGuess reports whether the guess was right.
+func checkGuess(t require.TestingT, text []byte) bool {
 	quick, plain := Scan(text), Scan(text)
-	quick.Record(NewRecord("price", "qty"), got[:])
-	if plain.Peek() != '{' {
-		plain.Raw()
-	} else {
-		for key := range plain.Object() {
-			if i, known := map[string]int{"price": 0, "qty": 1}[string(key)]; known {
-				want[i] = plain.Text()
-			}
-		}
+	g := quick.Guess()
+	g.Expect(`{"at":"`)
+	at := g.Text()
+	g.Expect(`","price":`)
+	price, priceText := g.Number()
+	g.Expect(`,"qty":"`)
+	quantity, quantityText := g.Number()
+	if g.Expect(`"}`); !quick.Accept(g) {
+		require.Equal(t, plain, quick, "a wrong guess reads nothing")
+		return false
 	}
-	if finishAlike(t, &quick, &plain) {
-		require.Equal(t, want, got)
+	var want [][]byte
+	for range plain.Object() {
+		want = append(want, plain.Text())
 	}
+	require.Equal(t, want, [][]byte{at, priceText, quantityText})
+	for i, got := range []book.Number{price, quantity} {
+		n, err := book.Parse(want[i+1], book.Exact)
+		require.NoError(t, err)
+		require.Equal(t, n, got)
+	}
+	finishAlike(t, &quick, &plain)
+	return true
 }
 
 func checkUint(t require.TestingT, text []byte) {
