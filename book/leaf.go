@@ -3,10 +3,10 @@ package book
 import "sync/atomic"
 
 const (
-	mostSlots = 119 // makes a leaf 128 bytes
-	// A new page has half as many slots to spare as it has levels, and these few more.
+	mostSlots  = 119 // makes a leaf 128 bytes
+	mostFilled = 84  // of a new page; fewer would cost memory, and more would fill it too soon
+	// A new page has half as many slots to spare as it has levels, and these few more, if they fit.
 	leastSpare = 5
-	mostFilled = (mostSlots - leastSpare) * 2 / 3
 )
 
 // leaf lists a run of levels by their slots in a page, in ascending order of Price. So a change
@@ -45,7 +45,7 @@ func newLeaves(levels []Level) (leaves []node) {
 	return leaves
 }
 
-func slotsFor(levels int) int { return levels + levels/2 + leastSpare }
+func slotsFor(levels int) int { return min(levels+levels/2+leastSpare, mostSlots) }
 
 func (l *leaf) at(i int) *Level { return &l.page.slots[l.order[i]] }
 
