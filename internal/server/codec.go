@@ -8,6 +8,7 @@ import (
 
 // codec is gRPC's own, except that it writes the messages of market.proto with their generated
 // encoders, which need no reflection. They do not check for UTF-8; package answer sees to that.
+// What a stream has encoded already, it passes on.
 type codec struct{ encoding.CodecV2 }
 
 func newCodec() codec { return codec{encoding.GetCodecV2(proto.Name)} }
@@ -18,10 +19,17 @@ type selfEncoding interface {
 }
 
 func (c codec) Marshal(v any) (mem.BufferSlice, error) {
-	message, ok := v.(selfEncoding)
-	if !ok {
+	switch message := v.(type) {
+	case mem.BufferSlice:
+		return message, nil
+	case selfEncoding:
+		return marshal(message)
+	default:
 		return c.CodecV2.Marshal(v)
 	}
+}
+
+func marshal(message selfEncoding) (mem.BufferSlice, error) {
 	pool := mem.DefaultBufferPool()
 	encoded := pool.Get(message.SizeVT())
 	if _, err := message.MarshalToSizedBufferVT(*encoded); err != nil {

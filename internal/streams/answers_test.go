@@ -110,7 +110,7 @@ func TestAChangeThatIsHeldBackIsNotWorkedOut(t *testing.T) {
 		m.follow(t, topic(1, "book"))
 		answered := bench.Allocations(change)
 		assert.Greater(t, answered, 2*held)
-		assert.LessOrEqual(t, answered, 28.0)
+		assert.LessOrEqual(t, answered, 29.0)
 	})
 }
 

@@ -30,6 +30,17 @@ func TestASlowClientGetsTheNewestAndTheCount(t *testing.T) {
 	})
 }
 
+func TestStreamsSendOneCopyOfAnAnswer(t *testing.T) {
+	inBubble(t, func(t *testing.T, m *market) {
+		one, other := m.follow(t, topic(1, "book")), m.follow(t, topic(2, "book"))
+		m.bid(2)
+		a, b := <-one.out, <-other.out
+		require.Len(t, a, 2)
+		assert.NotEqual(t, a[0], b[0], "each has its own topic id")
+		assert.Same(t, &a[1].ReadOnlyData()[0], &b[1].ReadOnlyData()[0])
+	})
+}
+
 func TestKeepAllMergesOnlyTheTail(t *testing.T) {
 	inBubble(t, func(t *testing.T, m *market) {
 		c := m.follow(t, topic(1, "book", keepAll), topic(2, "quote"))

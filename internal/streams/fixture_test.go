@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -182,12 +183,12 @@ type call struct {
 	ctx    context.Context
 	hangUp context.CancelFunc
 	in     chan *aggregatorv1.SubscribeRequest
-	out    chan []byte
+	out    chan mem.BufferSlice
 	end    chan error
 }
 
 func (m *market) subscribe(t *testing.T, topics ...string) *call {
-	c := &call{in: make(chan *aggregatorv1.SubscribeRequest, 5000), out: make(chan []byte), end: make(chan error, 1)}
+	c := &call{in: make(chan *aggregatorv1.SubscribeRequest, 5000), out: make(chan mem.BufferSlice), end: make(chan error, 1)}
 	c.ctx, c.hangUp = context.WithCancel(t.Context())
 	go func() {
 		defer c.hangUp() // As in gRPC, the handler's return frees a Send or a Recv.
@@ -212,7 +213,7 @@ func (*call) SendHeader(metadata.MD) error { return nil }
 
 func (c *call) SendMsg(response any) error {
 	select {
-	case c.out <- must(proto.Marshal(response.(proto.Message))):
+	case c.out <- response.(mem.BufferSlice):
 		return nil
 	case <-c.ctx.Done():
 		return c.ctx.Err()
@@ -243,7 +244,7 @@ func (c *call) messages() (messages []*aggregatorv1.SubscribeResponse) {
 		select {
 		case encoded := <-c.out:
 			response := new(aggregatorv1.SubscribeResponse)
-			if err := proto.Unmarshal(encoded, response); err != nil {
+			if err := proto.Unmarshal(encoded.Materialize(), response); err != nil {
 				panic(err)
 			}
 			messages = append(messages, response)

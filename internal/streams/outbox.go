@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
 	"github.com/aggregator/aggregator/internal/clients"
@@ -105,7 +105,7 @@ func (o *outbox) close() {
 }
 
 // deliver sends updates and heartbeats until ctx ends, a send fails, or the outbox is closed and empty.
-func (o *outbox) deliver(ctx context.Context, send func(proto.Message) error) error {
+func (o *outbox) deliver(ctx context.Context, send func(mem.BufferSlice) error) error {
 	// Everything raises one signal, and the timer is set only when it has rung: a select and a reset
 	// for each message would be a good part of its cost.
 	defer context.AfterFunc(ctx, o.wake.raise)()
@@ -120,7 +120,7 @@ func (o *outbox) deliver(ctx context.Context, send func(proto.Message) error) er
 			return clients.ErrShuttingDown
 		}
 		if len(b.entries) > 0 || !b.paused && b.time.Sub(lastSent) >= heartbeatAfter {
-			if err := sendResponse(send, b.entries, b.time); err != nil {
+			if err := send(encodeResponse(b.entries, b.time)); err != nil {
 				o.counts.abandoned.Add(uint64(len(b.entries)))
 				return err
 			}

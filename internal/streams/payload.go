@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -17,10 +18,10 @@ const ageSlack = 100 * time.Millisecond
 // payload is the part of an Update that is the same on every stream, encoded once.
 type payload struct {
 	time    time.Time // When it was worked out.
-	encoded []byte
+	encoded mem.Buffer
 
 	mu     sync.Mutex
-	aged   []byte // A copy for the streams that are late. It is replaced, never changed.
+	aged   mem.Buffer // A copy for the streams that are late. It is replaced, never changed.
 	agedTo time.Time
 }
 
@@ -30,10 +31,10 @@ func newPayload(update *aggregatorv1.Update, now time.Time) *payload {
 }
 
 // Size makes a payload a queue.Value.
-func (p *payload) Size() int { return len(p.encoded) }
+func (p *payload) Size() int { return p.encoded.Len() }
 
 // at returns the encoding to send now: the time that it has waited is added to its ages.
-func (p *payload) at(now time.Time) []byte {
+func (p *payload) at(now time.Time) mem.Buffer {
 	waited := now.Sub(p.time)
 	if waited <= ageSlack {
 		return p.encoded
@@ -42,7 +43,7 @@ func (p *payload) at(now time.Time) []byte {
 	defer p.mu.Unlock()
 	if now.Sub(p.agedTo) > ageSlack {
 		update := new(aggregatorv1.Update)
-		if err := proto.Unmarshal(p.encoded, update); err != nil {
+		if err := proto.Unmarshal(p.encoded.ReadOnlyData(), update); err != nil {
 			panic(err)
 		}
 		for _, source := range sourcesOf(update) {
@@ -54,7 +55,7 @@ func (p *payload) at(now time.Time) []byte {
 }
 
 // encode cannot fail: the generated encoders return an error only for the sake of their signature.
-func encode(m interface{ MarshalVT() ([]byte, error) }) []byte {
+func encode(m interface{ MarshalVT() ([]byte, error) }) mem.SliceBuffer {
 	encoded, err := m.MarshalVT()
 	if err != nil {
 		panic(err)

@@ -9,8 +9,8 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
 	"github.com/aggregator/aggregator/internal/clients"
@@ -48,9 +48,9 @@ func (h *Hub) serve(call grpc.ServerStream, method string, next commands) error 
 	if h.isClosed() {
 		return clients.ErrShuttingDown
 	}
-	send := func(m proto.Message) error { return call.SendMsg(m) }
+	send := func(m mem.BufferSlice) error { return call.SendMsg(m) }
 	return clients.Serve(call.Context(), h.registry, clients.Peer(call.Context()), method, send,
-		func(ctx context.Context, c *clients.Client, send func(proto.Message) error) error {
+		func(ctx context.Context, c *clients.Client, send func(mem.BufferSlice) error) error {
 			// A JSON client sees no response until the headers, and a paused stream sends nothing else.
 			if err := call.SendHeader(nil); err != nil {
 				return err
@@ -69,7 +69,7 @@ type stream struct {
 }
 
 // run ends the call as soon as either of its goroutines fails, which frees the other.
-func (s *stream) run(ctx context.Context, next commands, send func(proto.Message) error) {
+func (s *stream) run(ctx context.Context, next commands, send func(mem.BufferSlice) error) {
 	client := s.outbox.client
 	defer context.AfterFunc(s.hub.settled, s.outbox.close)()
 	var obeying sync.WaitGroup
