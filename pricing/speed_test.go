@@ -2,10 +2,12 @@ package pricing_test
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/assert"
@@ -152,6 +154,17 @@ func TestQuoteAllocatesLittleHoweverManyLevelsItTakes(t *testing.T) {
 	assert.LessOrEqual(t, bench.Allocations(again), 1.0, "in a workspace, only the size's digits")
 	total := c.quote().Total
 	assert.LessOrEqual(t, bench.Allocations(func() { _ = total.String() }), 1.0)
+}
+
+func TestAWorkspaceLetsGoOfAViewThatItHasOutgrown(t *testing.T) {
+	c, w := newContest(20), new(pricing.Workspace)
+	view := must(w.Select(c.venues[:1], instrument, c.selection, now))
+	source := weak.Make(must(w.Quote(view, c.order)).Legs[0].Source)
+	must(w.Select(c.venues, instrument, c.selection, now))
+	runtime.GC()
+	runtime.GC() // Pools take two cycles to empty.
+	assert.Nil(t, source.Value())
+	runtime.KeepAlive(w)
 }
 
 // BenchmarkQuote reports as x-plain how many times as fast as the baseline a quote is.

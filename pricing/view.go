@@ -60,6 +60,7 @@ func (w *Workspace) Select(venues []Venue, instrument string, selection Selectio
 	if byLabel := func(a, b Venue) int { return strings.Compare(a.Label, b.Label) }; !slices.IsSortedFunc(venues, byLabel) {
 		venues = slices.SortedFunc(slices.Values(venues), byLabel)
 	}
+	w.legs = emptied(w.legs, 0) // they point to the last view, which may be outgrown
 	v := View{Sources: emptied(w.sources, len(venues))}
 	for i := range venues {
 		venue := &venues[i]
@@ -130,7 +131,7 @@ func (s *Source) bestPrice(side book.Side) (price book.Number, found bool) {
 	return price, found
 }
 
-// usualLadders is how many venues or makers fit on the stack; more cost an allocation.
+// usualLadders is how many venues or makers there is room for; more cost an allocation.
 const usualLadders = 12
 
 // ladder is one side of one exchange's or maker's book.

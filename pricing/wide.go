@@ -100,7 +100,7 @@ func (x *wide) setTimes(y *wide, m uint64) {
 	x[4] = y[4]*m + carry
 }
 
-// setProduct sets x to n×y, for a y of at most two words.
+// setProduct sets x to n×y, for a y of at most two words that is not x.
 func (x *wide) setProduct(n book.Number, y *wide) {
 	*x = wide{}
 	x.addProduct(n, y[1], y[0])

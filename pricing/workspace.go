@@ -1,8 +1,8 @@
 package pricing
 
 // Workspace is memory that one goroutine uses again from answer to answer, so that pricing leaves
-// no garbage. A View from it holds until its next Select, and a Quote until its next Select or Quote.
-// The zero Workspace is ready.
+// little garbage. A View from it holds until its next Select, and a Quote until its next Select or
+// Quote. The zero Workspace is ready.
 type Workspace struct {
 	sources []Source
 	legs    []Leg

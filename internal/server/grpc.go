@@ -17,7 +17,7 @@ const (
 	scope = "github.com/aggregator/aggregator/internal/server"
 
 	// A worker keeps its grown stack from call to call. When all are busy a call gets a new goroutine,
-	// whose stack a quote has to grow three times.
+	// whose stack a quote has to grow.
 	workersPerCore = 16
 	// Fixed windows spare each connection the pings that would estimate them. Requests are small.
 	streamWindow = 64 << 10
