@@ -32,8 +32,8 @@ func (a Amount) Decimal() decimal.Decimal {
 func (a Amount) String() string { return string(a.Append(make([]byte, 0, maxDigits))) }
 
 const (
-	group, groupDigits = 1e18, 18
-	maxDigits          = 6 * groupDigits // 320 bits make 97
+	groupDigits = 18
+	maxDigits   = 6 * groupDigits // 320 bits make 97
 )
 
 var allZeros = [maxDigits]byte(bytes.Repeat([]byte("0"), maxDigits))
@@ -44,7 +44,7 @@ func (a Amount) Append(text []byte) []byte {
 	point := maxDigits - a.places
 	start, end := point-1, point
 	for at := maxDigits; !a.units.isZero(); at -= groupDigits {
-		rest := a.units.shrink(group)
+		rest := a.units.shrink(groupDigits)
 		if rest == 0 {
 			continue
 		}

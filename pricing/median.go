@@ -55,7 +55,7 @@ func median(marks []mark) (wide, bool) {
 	slices.SortFunc(voters, func(i, j int) int { return marks[i].price.compare(&marks[j].price) })
 	middle := marks[voters[len(voters)/2]].price
 	middle.add(&marks[voters[(len(voters)-1)/2]].price)
-	middle.shrink(2)
+	middle.halve()
 	return middle, true
 }
 
@@ -70,7 +70,7 @@ func (v *View) dropOutliers(limit Deviation) {
 	}
 	// A distance is a whole number, so it exceeds the allowance just when it exceeds its whole part.
 	allowed := middle.times(limit.rate)
-	allowed.shrink(wholeRate)
+	allowed.shrink(ratePlaces)
 	lowest, highest := wide{}, middle
 	highest.add(&allowed)
 	if allowed.compare(&middle) < 0 {

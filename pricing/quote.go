@@ -127,7 +127,7 @@ func (q *Quote) sum(side book.Side, bestNet wide) {
 		// Counted in halves of 0.01 bps, so that adding one and halving rounds to the nearest.
 		slippage := distance(average.times(wholeRate), bestNet).times(2*10_000*100).over(bestNet, false)
 		slippage.add(&wide{1})
-		slippage.shrink(2)
+		slippage.halve()
 		q.SlippageBps = Amount{slippage, 2}
 	}
 }

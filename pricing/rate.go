@@ -41,7 +41,7 @@ func NewDeviation(bps decimal.Decimal) (Deviation, error) {
 func rateOf(bps decimal.Decimal, limit uint64) (uint64, error) {
 	n, err := book.FromDecimal(bps, book.Exact)
 	rate, bound := widen(n), wide{limit}.times(1e4)
-	if finer := rate.shrink(1e14); err != nil || finer != 0 || rate.compare(&bound) >= 0 {
+	if finer := rate.shrink(book.Places - 4); err != nil || finer != 0 || rate.compare(&bound) >= 0 {
 		return 0, fmt.Errorf("basis points must be from 0 to under %d, with at most 4 decimal places", limit)
 	}
 	return rate[0], nil

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/internal/tens"
 )
 
 // wide is an unsigned 320-bit integer, least significant word first. It never overflows here:
@@ -117,12 +118,25 @@ func (x *wide) addProduct(n book.Number, yHi, yLo uint64) {
 	x[0], x[1], x[2], x[3] = z0, z1, z2, x[3]+z3+carry
 }
 
-// shrink sets x to x/d, rounded down, and returns the remainder.
-func (x *wide) shrink(d uint64) (rest uint64) {
-	for i := x.length() - 1; i >= 0; i-- {
-		x[i], rest = bits.Div64(rest, x[i], d)
+// shrink sets x to x/10^digits, rounded down, and returns the remainder.
+func (x *wide) shrink(digits int) (rest uint64) {
+	i := x.length() - 1
+	if i >= 0 && x[i] < tens.Power(digits) {
+		x[i], rest = 0, x[i]
+		i--
+	}
+	for ; i >= 0; i-- {
+		x[i], rest = tens.Divide(rest, x[i], digits)
 	}
 	return rest
+}
+
+// halve sets x to x/2, rounded down.
+func (x *wide) halve() {
+	for i := range words - 1 {
+		x[i] = x[i]>>1 | x[i+1]<<63
+	}
+	x[words-1] >>= 1
 }
 
 // over returns x/y, rounded up or down. It is long division by words (Knuth's algorithm D):

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/internal/tens"
 )
 
 // anyWide favours the words at which long division has to correct its guess.
@@ -45,6 +46,21 @@ func TestDivisionAgreesWithBigInt(t *testing.T) {
 			want.Add(want, big.NewInt(int64(rest.Sign())))
 			require.Equal(t, want.String(), bigOf(x.over(y, true)).String())
 		}
+	})
+}
+
+func TestShrinkingAndHalvingAgreeWithBigInt(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		x := rapid.OneOf(anyWide, roundWide).Draw(t, "x")
+		for digits := range tens.Max + 1 {
+			want, rest := new(big.Int).QuoRem(bigOf(x), new(big.Int).SetUint64(tens.Power(digits)), new(big.Int))
+			shrunk := x
+			require.Equal(t, rest.Uint64(), shrunk.shrink(digits))
+			require.Equal(t, want.String(), bigOf(shrunk).String())
+		}
+		half := new(big.Int).Rsh(bigOf(x), 1)
+		x.halve()
+		require.Equal(t, half.String(), bigOf(x).String())
 	})
 }
 

@@ -27,11 +27,11 @@ func goCommand(t *testing.T, dir string, args ...string) string {
 
 // mayImport gives, for the first pattern that a package matches, what it may import of ours.
 var mayImport = []struct{ packages, imports string }{
-	{`feed|book|api/.*|internal/(sim|typo)`, ``},
-	{`pricing`, `book`},
+	{`feed|book|api/.*|internal/(sim|tens|typo)`, ``},
+	{`pricing`, `book|internal/tens`},
 	{`transport`, `feed|book|internal/typo`},
 	{`venues/internal/venuetest`, `feed|book|transport|internal/sim`},
-	{`venues/.*`, `book|transport|venues/internal/.*`},
+	{`venues/.*`, `book|transport|internal/tens|venues/internal/.*`},
 	{`internal/.*`, `feed|book|pricing|transport|(api|venues|internal)/.*`},
 	{`cmd/.*`, `(api|internal)/.*`},
 }

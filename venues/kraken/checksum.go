@@ -2,11 +2,11 @@ package kraken
 
 import (
 	"hash/crc32"
-	"math/bits"
 	"slices"
 	"strconv"
 
 	"github.com/aggregator/aggregator/book"
+	"github.com/aggregator/aggregator/internal/tens"
 	"github.com/aggregator/aggregator/transport"
 )
 
@@ -102,12 +102,9 @@ func (t *top) refresh(side book.Cursor, p places) bool {
 
 // appendDigits writes n with so many places, and without its point and leading zeros.
 func appendDigits(text []byte, n book.Number, places int) []byte {
-	unit := uint64(1)
-	for range book.Places - places {
-		unit *= 10
-	}
-	if hi, lo := n.Units(); hi < unit {
-		digits, _ := bits.Div64(hi, lo, unit)
+	unwritten := book.Places - places
+	if hi, lo := n.Units(); hi < tens.Power(unwritten) {
+		digits, _ := tens.Divide(hi, lo, unwritten)
 		return strconv.AppendUint(text, digits, 10)
 	}
 	return n.Decimal().Shift(int32(places)).BigInt().Append(text, 10)
