@@ -100,23 +100,22 @@ func (d *Desk) choose(q Question, carriers []pricing.Venue) ([]pricing.Venue, er
 }
 
 // call answers a unary call, and describes each venue's part to the call's span if that is sampled.
-func (d *Desk) call(ctx context.Context, q Question) (Answer, error) {
+func call[T any](ctx context.Context, d *Desk, q Question, answer func(*Finding) (T, error)) (T, error) {
 	finding := d.Find(q, time.Now())
 	defer finding.Release()
 	if trace.SpanFromContext(ctx).IsRecording() {
 		finding.trace(ctx)
 	}
-	return finding.Answer()
+	return answer(finding)
 }
 
-// Quote is the RPC of that name.
-func (d *Desk) Quote(ctx context.Context, req *aggregatorv1.QuoteRequest) (*aggregatorv1.QuoteResponse, error) {
+// EncodedQuote is the RPC Quote. It returns the bytes of a QuoteResponse.
+func (d *Desk) EncodedQuote(ctx context.Context, req *aggregatorv1.QuoteRequest) ([]byte, error) {
 	q, err := ParseQuote(req)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := d.call(ctx, q)
-	return answer.Quote, err
+	return call(ctx, d, q, (*Finding).encodedQuote)
 }
 
 // GetBook is the RPC of that name.
@@ -125,7 +124,7 @@ func (d *Desk) GetBook(ctx context.Context, req *aggregatorv1.GetBookRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	answer, err := d.call(ctx, q)
+	answer, err := call(ctx, d, q, (*Finding).Answer)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +137,7 @@ func (d *Desk) GetPrice(ctx context.Context, req *aggregatorv1.GetPriceRequest) 
 	if err != nil {
 		return nil, err
 	}
-	answer, err := d.call(ctx, q)
+	answer, err := call(ctx, d, q, (*Finding).Answer)
 	return answer.Price, err
 }
 

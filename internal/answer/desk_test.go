@@ -38,9 +38,7 @@ func withSources(venues carriers, text string) string {
 func TestQuote(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		venues := market()
-		quote := func(request string) *aggregatorv1.QuoteResponse {
-			return must(deskOf(venues).Quote(t.Context(), from[aggregatorv1.QuoteRequest](t, request)))
-		}
+		quote := func(request string) *aggregatorv1.QuoteResponse { return decodedQuote(t, deskOf(venues), request) }
 		assertJSON(t, withSources(venues, `{
 			"instrument": "BTC-USD", "side": "SIDE_BUY", "base_amount": "2", "total": "201.5", "fee": "1",
 			"average_price": "100.75", "slippage_bps": "24.88", "complete": true, "priced_at": "2000-01-01T00:00:00Z",
@@ -175,10 +173,10 @@ func TestNothingFromAVenueStopsAnAnswerFromBeingSent(t *testing.T) {
 	}})
 	_, err := protojson.Marshal(must(desk.GetBook(t.Context(), &aggregatorv1.GetBookRequest{Instrument: "A-B"})))
 	require.NoError(t, err)
-	_, err = protojson.Marshal(must(desk.Quote(t.Context(), from[aggregatorv1.QuoteRequest](t, `{"instrument": "A-B", "side": 1, "total": "1"}`))))
+	_, err = protojson.Marshal(decodedQuote(t, desk, `{"instrument": "A-B", "side": 1, "total": "1"}`))
 	require.NoError(t, err)
 
-	_, refusal := desk.Quote(t.Context(), from[aggregatorv1.QuoteRequest](t, `{"instrument": "A-B", "side": 1, "total": "9"}`))
+	_, refusal := desk.EncodedQuote(t.Context(), from[aggregatorv1.QuoteRequest](t, `{"instrument": "A-B", "side": 1, "total": "9"}`))
 	assert.Len(t, answer.Exclusions(refusal), 1)
 	assert.Regexp(t, "^[^\n]{1,400}$", status.Convert(refusal).Message())
 }
@@ -196,7 +194,7 @@ func TestReasonsHaveTheNumbersOfTheAPI(t *testing.T) {
 func TestAnAnswerOutlivesTheMemoryThatItWasFoundIn(t *testing.T) {
 	desk := deskOf(market())
 	ask := func(request string) *aggregatorv1.QuoteResponse {
-		return must(desk.Quote(t.Context(), from[aggregatorv1.QuoteRequest](t, request)))
+		return must(desk.Answer(must(answer.ParseQuote(from[aggregatorv1.QuoteRequest](t, request))), time.Now())).Quote
 	}
 	first := ask(`{"instrument": "BTC-USD", "side": 1, "base_amount": "2"}`)
 	kept := must(first.MarshalVT())
@@ -223,7 +221,7 @@ func usualCalls(tb testing.TB) map[string]func() {
 	top := from[aggregatorv1.GetBookRequest](tb, `{"instrument": "BTC-USD", "depth": 10}`)
 	price := from[aggregatorv1.GetPriceRequest](tb, `{"instrument": "BTC-USD"}`)
 	return map[string]func(){
-		"Quote":    func() { must(desk.Quote(ctx, quote)) },
+		"Quote":    func() { must(desk.EncodedQuote(ctx, quote)) },
 		"GetBook":  func() { must(desk.GetBook(ctx, top)) },
 		"GetPrice": func() { must(desk.GetPrice(ctx, price)) },
 	}
@@ -231,7 +229,7 @@ func usualCalls(tb testing.TB) map[string]func() {
 
 func TestACallAllocatesLittle(t *testing.T) {
 	calls := usualCalls(t)
-	for name, most := range map[string]float64{"Quote": 11, "GetBook": 37, "GetPrice": 39} {
+	for name, most := range map[string]float64{"Quote": 5, "GetBook": 37, "GetPrice": 39} {
 		assert.LessOrEqual(t, bench.Allocations(calls[name]), most, name)
 	}
 }

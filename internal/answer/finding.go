@@ -40,18 +40,31 @@ func (f *Finding) Release() {
 
 // Answer makes the finding's messages, which is most of what an answer costs.
 func (f *Finding) Answer() (Answer, error) {
-	switch q := f.question; {
-	case f.unknown != nil:
-		return Answer{}, f.unknown
-	case f.refused != nil:
-		return Answer{}, refusal(q, f.refused, f.view.Excluded)
-	case q.kind == bookKind:
+	if err := f.err(); err != nil {
+		return Answer{}, err
+	}
+	switch q := f.question; q.kind {
+	case bookKind:
 		return Answer{Book: bookOf(q, f.view)}, nil
-	case q.kind == priceKind:
+	case priceKind:
 		return Answer{Price: priceOf(q, f.view)}, nil
 	default:
 		return Answer{Quote: quoteOf(q, &f.quote, f.time)}, nil
 	}
+}
+
+func (f *Finding) encodedQuote() ([]byte, error) {
+	if err := f.err(); err != nil {
+		return nil, err
+	}
+	return encodeQuote(f.question, &f.quote, f.time), nil
+}
+
+func (f *Finding) err() error {
+	if f.refused != nil {
+		return refusal(f.question, f.refused, f.view.Excluded)
+	}
+	return f.unknown
 }
 
 // AppendAvailability appends a key to all of the finding but its figures: whether there is an answer,

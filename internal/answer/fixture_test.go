@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
 	"github.com/aggregator/aggregator/book"
 	"github.com/aggregator/aggregator/internal/answer"
 	"github.com/aggregator/aggregator/pricing"
@@ -90,6 +91,13 @@ func market() carriers {
 
 func deskOf(venues carriers) *answer.Desk {
 	return answer.New(venues, must(pricing.NewDeviation(decimal.NewFromInt(500))))
+}
+
+// decodedQuote calls Quote, and reads the reply as a client would.
+func decodedQuote(t *testing.T, desk *answer.Desk, request string) *aggregatorv1.QuoteResponse {
+	reply := new(aggregatorv1.QuoteResponse)
+	require.NoError(t, proto.Unmarshal(must(desk.EncodedQuote(t.Context(), from[aggregatorv1.QuoteRequest](t, request))), reply))
+	return reply
 }
 
 // from reads a message from its JSON.

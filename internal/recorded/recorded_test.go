@@ -12,6 +12,7 @@ import (
 	"github.com/shopspring/decimal"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
 	"github.com/aggregator/aggregator/book"
@@ -111,8 +112,10 @@ func TestQuotesMatchToTheDigit(t *testing.T) {
 			if request.Size = (&aggregatorv1.QuoteRequest_BaseAmount{BaseAmount: c.Size.BaseAmount}); c.Size.Total != "" {
 				request.Size = &aggregatorv1.QuoteRequest_Total{Total: c.Size.Total}
 			}
-			q, err := desk.Quote(t.Context(), request)
+			encoded, err := desk.EncodedQuote(t.Context(), request)
 			require.NoError(t, err)
+			var q aggregatorv1.QuoteResponse
+			require.NoError(t, proto.Unmarshal(encoded, &q))
 			got := recorded.Quote{Amounts: recorded.Amounts{BaseAmount: q.BaseAmount, Total: q.Total}, Fee: q.Fee, AveragePrice: q.AveragePrice}
 			for _, leg := range q.Legs {
 				amounts := recorded.Amounts{BaseAmount: leg.BaseAmount, Total: leg.Total}

@@ -127,10 +127,3 @@ func (n *node) assemble() (err error) {
 	})
 	return err
 }
-
-// marketService is the MarketService: the desk answers the unary calls, and the hub the streams.
-type marketService struct {
-	aggregatorv1.UnsafeMarketServiceServer // A new RPC is to fail the build, not the call.
-	*answer.Desk
-	*streams.Hub
-}
