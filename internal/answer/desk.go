@@ -109,7 +109,19 @@ func call[T any](ctx context.Context, d *Desk, q Question, answer func(*Finding)
 	return answer(finding)
 }
 
-// EncodedQuote is the RPC Quote. It returns the bytes of a QuoteResponse.
+// Quote is the RPC of that name. Its reply is good only for sending: the encoded answer lies in the
+// message's unknown fields, which protobuf writes as they are.
+func (d *Desk) Quote(ctx context.Context, req *aggregatorv1.QuoteRequest) (*aggregatorv1.QuoteResponse, error) {
+	encoded, err := d.EncodedQuote(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	reply := new(aggregatorv1.QuoteResponse)
+	reply.ProtoReflect().SetUnknown(encoded)
+	return reply, nil
+}
+
+// EncodedQuote returns the bytes of a QuoteResponse.
 func (d *Desk) EncodedQuote(ctx context.Context, req *aggregatorv1.QuoteRequest) ([]byte, error) {
 	q, err := ParseQuote(req)
 	if err != nil {
