@@ -5,13 +5,21 @@ import (
 	"math/bits"
 
 	"github.com/aggregator/aggregator/book"
-	"github.com/aggregator/aggregator/internal/tens"
 )
 
 // units is a book.Number open to arithmetic.
 type units struct{ hi, lo uint64 }
 
-const maxScale = tens.Max
+// maxScale is the exponent of the largest power of ten within 64 bits.
+const maxScale = 19
+
+var powersOfTen = func() (powers [maxScale + 1]uint64) {
+	powers[0] = 1
+	for i := range maxScale {
+		powers[i+1] = powers[i] * 10
+	}
+	return powers
+}()
 
 func unitsOf(n book.Number) units {
 	hi, lo := n.Units()
@@ -42,19 +50,19 @@ func (u units) distance(v units) units {
 
 // shrink divides by 10^scale.
 func (u units) shrink(scale uint32) (quotient units, exact bool) {
-	if u.hi >= tens.Power(int(scale)) {
-		quotient.hi, u.hi = tens.Divide(0, u.hi, int(scale))
+	divisor := powersOfTen[scale]
+	if u.hi >= divisor {
+		quotient.hi, u.hi = u.hi/divisor, u.hi%divisor
 	}
 	var remainder uint64
-	quotient.lo, remainder = tens.Divide(u.hi, u.lo, int(scale))
+	quotient.lo, remainder = bits.Div64(u.hi, u.lo, divisor)
 	return quotient, remainder == 0
 }
 
 // grow multiplies by 10^scale.
 func (u units) grow(scale uint32) (product units, ok bool) {
-	power := tens.Power(int(scale))
-	carry, lo := bits.Mul64(u.lo, power)
-	over, hi := bits.Mul64(u.hi, power)
+	carry, lo := bits.Mul64(u.lo, powersOfTen[scale])
+	over, hi := bits.Mul64(u.hi, powersOfTen[scale])
 	hi, carry = bits.Add64(hi, carry, 0)
 	return units{hi, lo}, over|carry == 0
 }
