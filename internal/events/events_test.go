@@ -192,7 +192,7 @@ func TestEverythingAtOnce(t *testing.T) {
 			for i := range uint64(30) {
 				out := make(chan *response, i%2*1000) // Every other client never reads.
 				soon(func() {
-					assert.Contains(t, []codes.Code{codes.Aborted, codes.Unavailable}, status.Code(s.serve(after(0), out)))
+					assert.Contains(t, []codes.Code{codes.Aborted, codes.Unavailable}, status.Code(s.serve(t.Context(), after(0), out)))
 					for id := uint64(1); len(out) > 0; id++ {
 						assert.Equal(t, id, (<-out).GetEvent().GetId())
 					}

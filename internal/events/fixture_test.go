@@ -89,7 +89,7 @@ func (s *service) stored() (events []*aggregatorv1.Event, misses []*journal.Miss
 }
 
 // serve is a handler. As in gRPC, only its return frees a send that is blocked.
-func (s *service) serve(req *request, out chan<- *response) error {
+func (s *service) serve(ctx context.Context, req *request, out chan<- *response) error {
 	returned := make(chan struct{})
 	defer close(returned)
 	send := func(r *response) error {
@@ -100,7 +100,7 @@ func (s *service) serve(req *request, out chan<- *response) error {
 			return context.Canceled
 		}
 	}
-	return clients.Serve(s.t.Context(), s.registry, "peer", "WatchEvents", send,
+	return clients.Serve(ctx, s.registry, "peer", "WatchEvents", send,
 		func(ctx context.Context, c *clients.Client, send func(*response) error) error {
 			return s.Watch(ctx, c, req, send)
 		})
@@ -112,9 +112,14 @@ type stream struct {
 	end chan error
 }
 
-func (s *service) watch(req *request) stream {
+func (s *service) call(ctx context.Context, req *request) stream {
 	c := stream{out: make(chan *response), end: make(chan error, 1)}
-	go func() { c.end <- s.serve(req, c.out) }()
+	go func() { c.end <- s.serve(ctx, req, c.out) }()
+	return c
+}
+
+func (s *service) watch(req *request) stream {
+	c := s.call(s.t.Context(), req)
 	synctest.Wait()
 	return c
 }
