@@ -3,8 +3,6 @@ package events_test
 import (
 	"context"
 	"fmt"
-	"os"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -17,15 +15,6 @@ import (
 
 	aggregatorv1 "github.com/aggregator/aggregator/api/aggregator/v1"
 )
-
-func TestTheManualQuotesTheExample(t *testing.T) {
-	example, err := os.ReadFile("example_test.go")
-	require.NoError(t, err)
-	page, err := os.ReadFile("../../docs/events.md")
-	require.NoError(t, err)
-	_, code, _ := strings.Cut(string(example), "// follow shows")
-	assert.Contains(t, string(page), "// follow shows"+code+"```")
-}
 
 func TestTheDocumentedClientShowsEveryEventOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

@@ -53,6 +53,15 @@ func TestTheLibraryExampleRunsInAModuleOfItsOwn(t *testing.T) {
 	assert.Equal(t, "2 BTC cost "+cost.Mul(decimal.RequireFromString("1.008")).String()+"\n", string(out))
 }
 
+// Each of these packages runs the client in its example_test.go.
+func TestTheManualQuotesTheClientsThatAreTested(t *testing.T) {
+	const opening = "// follow shows"
+	for _, name := range []string{"events", "streams"} {
+		_, code, _ := strings.Cut(read(t, root+"/internal/"+name+"/example_test.go"), opening)
+		assert.Contains(t, read(t, root+"/docs/"+name+".md"), opening+code+"```", name)
+	}
+}
+
 func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 	pages, err := filepath.Glob(root + "/docs/*.md")
 	require.NoError(t, err)

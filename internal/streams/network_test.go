@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -286,9 +285,6 @@ func TestWatchNeedsATopic(t *testing.T) {
 }
 
 func TestTheDocumentedClient(t *testing.T) {
-	_, code, _ := strings.Cut(string(must(os.ReadFile("example_test.go"))), "// follow shows")
-	assert.Contains(t, string(must(os.ReadFile("../../docs/streams.md"))), "// follow shows"+code+"```")
-
 	m := newMarket(t)
 	newTicker(m)
 	client := dial(t, listen(t, m.service()).GRPCAddr())
